@@ -1,0 +1,23 @@
+"""Build, annotate and score benchmarks of spatial understanding."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from cvtool.errors import CvtoolError
+from cvtool.version import __version__
+
+if TYPE_CHECKING:
+    from cvtool.schemas.dataset import load
+
+__all__ = ["CvtoolError", "__version__", "load"]
+
+# Imported on first use, so that `cvtool --help` does not wait for numpy and FFmpeg.
+_HOMES = {
+    "load": "cvtool.schemas.dataset",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'cvtool' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

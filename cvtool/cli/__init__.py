@@ -1,0 +1,11 @@
+"""The command line. Each command parses its arguments, calls one function and prints."""
+
+import click
+
+from cvtool.version import __version__
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="cvtool")
+def main() -> None:
+    """Build and score benchmarks of spatial understanding."""

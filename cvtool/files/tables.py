@@ -1,0 +1,178 @@
+"""The one reader of tables: CSV as any spreadsheet saves it, JSON Lines, or a JSON list."""
+
+import csv
+import io
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from cvtool.errors import InputError
+from cvtool.files.atomic import replacing
+from cvtool.files.text import parse_json, read_text
+
+SEPARATORS = ",;\t|"
+MAX_ROWS_ABOVE_HEADER = 50
+MAX_CELL_CHARACTERS = 2**24
+
+csv.field_size_limit(MAX_CELL_CHARACTERS)
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """One record, by column name. Text is stripped; JSON values keep their types."""
+
+    path: Path
+    number: int
+    cells: Mapping[str, Any]
+    # Why the row could not be read. Callers decide whether that stops them.
+    fault: str | None = None
+
+    @property
+    def where(self) -> str:
+        return f"{self.path}, row {self.number}"
+
+    def text(self, column: str) -> str:
+        value = self.cells.get(column)
+        return "" if value is None else str(value)
+
+
+def column_name(header: str) -> str:
+    """`Camera Move`, `camera-move` and `cameraMove` are all `camera_move`."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", header)
+    return re.sub(r"[\W_]+", "_", spaced.casefold()).strip("_")
+
+
+def read_table(
+    path: Path,
+    required: Collection[str],
+    *,
+    aliases: Mapping[str, str] | None = None,
+    keep_empty: bool = False,
+) -> Iterator[Row]:
+    """The rows under the first header that has every required column.
+
+    `aliases` maps other names of a column to its own. `keep_empty` is for files whose rows
+    match by position.
+    """
+    text = read_text(path)
+    names = _ColumnNames(aliases or {})
+    opening = re.match(r"\s*(\{|\[\s*[{\]])", text)
+    if opening or path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
+        rows = _json_rows(path, text, names, keep_empty)
+    else:
+        rows = _csv_rows(path, text, names, required)
+    for row in rows:
+        if keep_empty or row.fault or any(cell not in ("", None) for cell in row.cells.values()):
+            yield row
+
+
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Write a table in which no text can run as a spreadsheet formula."""
+    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerows([_as_text(cell) for cell in row] for row in (header, *rows))
+
+
+def _as_text(cell: object) -> object:
+    is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{cell}" if is_formula else cell
+
+
+def _from_text(cell: str) -> str:
+    """Undo the apostrophe that keeps a cell from being a formula."""
+    cell = cell.strip()
+    return cell[1:] if cell.startswith(("'=", "'+", "'-", "'@")) else cell
+
+
+class _ColumnNames(dict[str, str]):
+    def __init__(self, aliases: Mapping[str, str]) -> None:
+        self._aliases = aliases
+
+    def __missing__(self, header: str) -> str:
+        name = column_name(header)
+        self[header] = self._aliases.get(name, name)
+        return self[header]
+
+
+def _json_rows(path: Path, text: str, names: _ColumnNames, keep_empty: bool) -> Iterator[Row]:
+    def row(number: int, record: object) -> Row:
+        if not isinstance(record, dict):
+            return Row(path, number, {}, "is not a JSON object. Write it as {...}.")
+        cells = {names[k]: v.strip() if isinstance(v, str) else v for k, v in record.items()}
+        return Row(path, number, cells)
+
+    if re.match(r"\s*(\[|\{[ \t]*\n)", text):
+        document = parse_json(text, str(path))
+        for number, record in enumerate(document if isinstance(document, list) else [document], 1):
+            yield row(number, record)
+        return
+    for number, line in enumerate(io.StringIO(text), 1):
+        if line.strip():
+            try:
+                yield row(number, parse_json(line, ""))
+            except InputError as error:
+                yield Row(path, number, {}, str(error).removeprefix(": "))
+        elif keep_empty:
+            yield Row(path, number, {})
+
+
+def _csv_rows(
+    path: Path, text: str, names: _ColumnNames, required: Collection[str]
+) -> Iterator[Row]:
+    separator, above, header = _find_header(path, text, names, required)
+    if repeated := sorted({name for name in header if name and header.count(name) > 1}):
+        raise InputError(f"{path}: has two columns named {repeated[0]!r}. Remove one.")
+    records = enumerate(_records(path, text, separator), 1)
+    for number, record in islice(records, above + 1, None):
+        cells = [_from_text(cell) for cell in record]
+        if [column_name(cell) for cell in cells[:1]] == header[:1] and (
+            [names[cell] for cell in cells] == header
+        ):
+            continue  # Files joined end to end repeat their header.
+        fault = None
+        if any(cells[len(header) :]):
+            fault = (
+                f"has {len(cells)} cells under {len(header)} columns. "
+                f"Put quotes round any value that holds {separator!r}."
+            )
+        named = {name: cell for name, cell in zip(header, cells, strict=False) if name}
+        yield Row(path, number, named, fault)
+
+
+def _find_header(
+    path: Path, text: str, names: _ColumnNames, required: Collection[str]
+) -> tuple[str, int, list[str]]:
+    """The separator, the number of rows above the header, and the column names."""
+    found = []
+    top = text[: 2**20]
+    for separator in SEPARATORS:
+        records = csv.reader(io.StringIO(top), delimiter=separator, skipinitialspace=True)
+        for above, record in enumerate(islice(records, MAX_ROWS_ABOVE_HEADER + 1)):
+            header = [names[cell] for cell in record]
+            if set(required) <= set(header):
+                found.append((separator, above, header))
+                # A lone cell may be a title that happens to be a column's name.
+                if sum(map(bool, header)) > 1:
+                    break
+    if not found:
+        cause = "has no header with the column(s)" if text.strip() else "is empty. It needs"
+        raise InputError(f"{path}: {cause} {', '.join(required)}. Name them in its first row.")
+    return max(found, key=lambda choice: sum(map(bool, choice[2])))
+
+
+def _records(path: Path, text: str, separator: str) -> Iterator[list[str]]:
+    # An unclosed quote swallows every later row. If it has, it swallows this marker too.
+    lines = io.StringIO(text.removesuffix("\n") + "\n\0")
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    try:
+        for number, record in enumerate(reader, 1):
+            if record == ["\0"]:
+                return
+            if record and record[-1].endswith("\0"):
+                raise InputError(f"{path}, row {number}: a quote is never closed. Close it.")
+            yield record
+    except csv.Error as error:
+        raise InputError(f"{path}, line {reader.line_num}: {error}. Check its quotes.") from None

@@ -1,0 +1,1 @@
+"""The records, their geometry and symmetries, and the dataset folder."""

@@ -1,0 +1,190 @@
+"""The dataset folder: opening one, and writing one."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import ValidationError
+
+from cvtool.errors import CvtoolError
+from cvtool.files.atomic import PARTIAL_SUFFIX, file_sha256, write_lines, write_text
+from cvtool.files.lock import LOCK_FILE, locked
+from cvtool.files.text import read_json, read_text
+from cvtool.schemas.records import (
+    FORMAT_VERSION,
+    Asset,
+    DatasetInfo,
+    Item,
+    Label,
+    Record,
+    Review,
+    Skipped,
+    explain,
+)
+
+R = TypeVar("R", bound=Record)
+
+INFO = "dataset.json"
+ASSETS = "assets.jsonl"
+LABELS = "labels.jsonl"
+ITEMS = "items.jsonl"
+SKIPPED = "skipped.jsonl"
+REVIEW = "review.jsonl"
+MEDIA = "media"
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A dataset folder. Each file is read when it is first used."""
+
+    root: Path
+    info: DatasetInfo
+
+    @cached_property
+    def items(self) -> list[Item]:
+        return read_records(self.root / ITEMS, Item)
+
+    @cached_property
+    def assets(self) -> list[Asset]:
+        return read_records(self.root / ASSETS, Asset)
+
+    @cached_property
+    def labels(self) -> list[Label]:
+        return read_records(self.root / LABELS, Label)
+
+    @cached_property
+    def skipped(self) -> list[Skipped]:
+        return read_records(self.root / SKIPPED, Skipped)
+
+    @cached_property
+    def review(self) -> list[Review]:
+        return read_records(self.root / REVIEW, Review)
+
+    def media_paths(self, item: Item) -> list[Path]:
+        return [self.root / path for path in item.media]
+
+
+def load(path: str | os.PathLike[str]) -> Dataset:
+    """Open a folder that cvtool built."""
+    root = Path(path)
+    info = read_info(root)
+    if info is None:
+        cause = f"has no {INFO}" if root.is_dir() else "is not a folder"
+        raise CvtoolError(f"{root}: {cause}. Give the folder that `cvtool build --out` wrote.")
+    if not info.complete:
+        raise CvtoolError(f"{root}: its build has not finished. Run that command again to resume.")
+    return Dataset(root, info)
+
+
+def read_info(root: Path) -> DatasetInfo | None:
+    path = root / INFO
+    if not path.is_file():
+        return None
+    stored = read_json(path)
+    version = stored.get("format_version") if isinstance(stored, dict) else None
+    if not isinstance(version, int):
+        raise CvtoolError(f"{path}: has no format_version, so cvtool did not write it.")
+    if version > FORMAT_VERSION:
+        raise CvtoolError(
+            f"{path}: has format version {version}, and this cvtool reads up to "
+            f"{FORMAT_VERSION}. Upgrade cvtool."
+        )
+    try:
+        return DatasetInfo.model_validate(stored)
+    except ValidationError as error:
+        raise CvtoolError(f"{path}: {explain(error)}. Restore the file.") from None
+
+
+def read_records(path: Path, kind: type[R]) -> list[R]:
+    records = []
+    try:
+        with path.open("rb") as file:
+            for number, line in enumerate(file, 1):
+                if not (line := line.removeprefix(b"\xef\xbb\xbf").strip()):
+                    continue
+                try:
+                    records.append(kind.model_validate_json(line))
+                except ValidationError as error:
+                    raise CvtoolError(
+                        f"{path}, line {number}: {explain(error)}. "
+                        "Correct the line, or restore the file."
+                    ) from None
+    except OSError as error:
+        raise CvtoolError(
+            f"{path}: cannot be read ({error.strerror}). Restore it, or build again."
+        ) from error
+    return records
+
+
+@contextmanager
+def writing(root: Path, info: DatasetInfo) -> Iterator["DatasetWriter"]:
+    """Take a folder that is new, empty or already this benchmark's, and lock it."""
+    _refuse_foreign(root, info.benchmark)
+    with locked(root):
+        for folder in (root, *root.glob(f"{MEDIA}/*/")):
+            for leftover in folder.glob(f".*{PARTIAL_SUFFIX}"):
+                leftover.unlink()
+        writer = DatasetWriter(root, info)
+        stored = read_info(root)
+        if stored is None or not stored.complete:
+            # Stored first, so that a build that is killed can resume from its recipe.
+            writer.write_info(info.model_copy(update={"complete": False}))
+        yield writer
+
+
+def _refuse_foreign(root: Path, benchmark: str) -> None:
+    if root.exists() and not root.is_dir():
+        raise CvtoolError(f"{root}: is a file. Give --out a folder.")
+    if stored := read_info(root):
+        if stored.benchmark != benchmark:
+            raise CvtoolError(f"{root}: holds a {stored.benchmark} dataset. Choose another --out.")
+    elif root.is_dir() and any(
+        entry.name != LOCK_FILE and entry.suffix != PARTIAL_SUFFIX for entry in root.iterdir()
+    ):
+        raise CvtoolError(
+            f"{root}: holds files that are not a cvtool dataset. Give --out a new or empty folder."
+        )
+
+
+@dataclass(frozen=True)
+class DatasetWriter:
+    root: Path
+    info: DatasetInfo
+
+    def stored_labels(self) -> list[Label]:
+        path = self.root / LABELS
+        return read_records(path, Label) if path.exists() else []
+
+    def append_labels(self, labels: Sequence[Label]) -> None:
+        """Earlier lines are copied as they stand, and the file is swapped in whole."""
+        path = self.root / LABELS
+        if labels or not path.exists():
+            earlier = read_text(path, limit=2**40).rstrip("\n") if path.exists() else ""
+            write_lines(path, filter(None, [earlier, *(label.to_line() for label in labels)]))
+
+    def finish(
+        self,
+        assets: Iterable[Asset],
+        items: Iterable[Item],
+        skipped: Iterable[Skipped],
+        review: Iterable[Review],
+    ) -> None:
+        self.append_labels([])
+        (self.root / MEDIA).mkdir(exist_ok=True)
+        for name, records in {
+            ASSETS: assets,
+            ITEMS: items,
+            SKIPPED: skipped,
+            REVIEW: review,
+        }.items():
+            write_lines(self.root / name, (record.to_line() for record in records))
+        checksums = {name: file_sha256(self.root / name) for name in (ASSETS, ITEMS)}
+        self.write_info(self.info.model_copy(update={"checksums": checksums}))
+
+    def write_info(self, info: DatasetInfo) -> None:
+        write_text(self.root / INFO, json.dumps(info.model_dump(mode="json"), indent=2))

@@ -1,0 +1,166 @@
+"""The records that every benchmark shares: one class for each file of a dataset folder."""
+
+from pathlib import PurePosixPath, PureWindowsPath
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+FORMAT_VERSION = 1
+LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+
+Variant = Literal["std", "hflip", "reverse", "reverse_hflip"]
+VARIANTS: tuple[Variant, ...] = get_args(Variant)
+
+Origin = Literal["human", "pose", "source", "model"]
+# Most trusted first.
+ORIGINS: tuple[Origin, ...] = get_args(Origin)
+
+
+def is_mirrored(variant: Variant) -> bool:
+    return variant in ("hflip", "reverse_hflip")
+
+
+def is_reversed(variant: Variant) -> bool:
+    return variant in ("reverse", "reverse_hflip")
+
+
+def _stays_inside(path: str) -> str:
+    for parsed in (PurePosixPath(path), PureWindowsPath(path)):
+        if parsed.anchor or ".." in parsed.parts:
+            raise ValueError(f"{path!r} must be a relative path that stays inside the folder")
+    return path
+
+
+InsidePath = Annotated[str, AfterValidator(_stays_inside)]
+
+
+class Record(BaseModel):
+    """Keeps fields that it does not know, so that other tools may add their own."""
+
+    model_config = ConfigDict(extra="allow", frozen=True, allow_inf_nan=False)
+
+    def to_line(self) -> str:
+        return self.model_dump_json(exclude_none=True)
+
+
+class MediaFile(Record):
+    path: InsidePath
+    sha256: str
+
+
+class Asset(Record):
+    """A standardized clip, with where it came from."""
+
+    id: str
+    source: str = Field(description="The kind of source, as in --source.")
+    input: str = Field(description="The source file, relative to its source's root.")
+    input_sha256: str
+    place: str = Field(description="The source video or place. All of it shares a split.")
+    split: str
+    media: dict[Variant, MediaFile]
+    width: int
+    height: int
+    frames: int
+    fps: float
+    duration: float = Field(description="Seconds, as stored.")
+    start: float = Field(description="Seconds in the source, counted from its first frame.")
+    end: float
+    first_frame: int = Field(description="In the source, counted from 0.")
+    last_frame: int
+    tags: dict[str, str] = {}
+
+
+class Label(Record):
+    """What one labeller said of one clip and, at most, one object in it."""
+
+    id: str
+    video: str = Field(description="The source file, relative to its source's root.")
+    video_id: str = Field(description="From the file's relative path and content.")
+    asset: str | None = Field(None, description="Set when the label names a clip already cut.")
+    start: float | None = None
+    end: float | None = None
+    reversed: bool = Field(False, description="Whether it describes the clip played backwards.")
+    origin: Origin
+    collection: str = Field(description="The table or source that gave it.")
+    revision: int = Field(1, description="A collection's last revision for a video is in force.")
+    annotator: str | None = None
+    facts: dict[str, Any] = Field(description="For dsi, a motion record.")
+    note: str | None = None
+
+
+class Item(Record):
+    """One question in one variant. A model never sees `facts`, `option_values` or `answer`."""
+
+    id: str
+    task: str
+    category: str
+    split: str
+    asset: str
+    group: str = Field(description="Shared by the variants of one question.")
+    variant: Variant
+    media: list[InsidePath]
+    question: str
+    options: list[str] = Field([], description="Texts, A first.", max_length=len(LETTERS))
+    option_values: list[str] = Field([], description="What each option means, as a code.")
+    answer_type: Literal["choice", "box", "pose", "mask"] = "choice"
+    answer: str | list[float] | dict[str, Any]
+    facts: dict[str, Any] = Field({}, description="The label as it holds in this variant.")
+    input: str = Field(description="The source file, relative to its source's root.")
+    origin: Origin
+    tags: dict[str, str] = {}
+
+    @model_validator(mode="after")
+    def _answer_is_offered(self) -> Self:
+        letters = list(LETTERS[: len(self.options)])
+        if self.answer_type == "choice" and self.answer not in letters:
+            raise ValueError(f"the answer {self.answer!r} is not one of {', '.join(letters)}")
+        if self.option_values and len(self.option_values) != len(self.options):
+            raise ValueError("option_values must have one code for each option")
+        return self
+
+
+class Skipped(Record):
+    """An input or a question that was left out."""
+
+    input: str
+    reason: str
+    kind: str = Field("input", description="A short code for counting, such as `lopsided`.")
+    group: str | None = None
+
+
+class Review(Record):
+    """A question that waits for a person."""
+
+    group: str
+    input: str
+    reason: str
+    kind: str
+    asset: str | None = None
+    template: str | None = None
+    labels: list[str] = Field([], description="Ids of the labels that a verdict would judge.")
+    facts: dict[str, Any] = {}
+    proposal: dict[str, Any] | None = Field(None, description="Unchecked. Never used as truth.")
+
+
+class DatasetInfo(Record):
+    """`dataset.json`."""
+
+    format_version: int = FORMAT_VERSION
+    benchmark: str
+    complete: bool = Field(True, description="False until the first build has finished.")
+    built_with: str = Field("", description="The version of cvtool.")
+    recipe: dict[str, Any] = Field({}, description="Its paths are relative to the folder.")
+    licences: dict[str, str] = {}
+    checksums: dict[str, str] = Field({}, description="SHA-256 by file. Media's are in assets.")
+
+
+def explain(error: ValidationError) -> str:
+    """Pydantic's findings as one line."""
+    findings = []
+    for finding in error.errors(include_url=False)[:3]:
+        field = ".".join(map(str, finding["loc"]))
+        message = finding["msg"].removeprefix("Value error, ").rstrip(".")
+        if finding["type"] == "extra_forbidden":
+            message = "is not a known field"
+        findings.append(f"{field}: {message}" if field else message)
+    return "; ".join(findings)
