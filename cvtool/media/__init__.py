@@ -1,0 +1,1 @@
+"""Decoding, cutting and encoding video, in process, with PyAV."""

@@ -1,0 +1,173 @@
+"""Every frame of a video, in order, from the start.
+
+Nothing here seeks or trusts a header's frame count: both are wrong in too many real files.
+"""
+
+from collections.abc import Generator, Iterator, Sequence
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+from av.container import InputContainer
+from av.stream import Disposition
+from av.video.reformatter import VideoReformatter
+
+from cvtool.errors import InputError
+from cvtool.media.frames import Orientation, TimedFrame, frame_of_image
+
+VIDEO_SUFFIXES = frozenset(
+    ".3gp .asf .avi .flv .gif .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .mxf .ogv .ts .webm .wmv "
+    ".y4m".split()
+)
+MAX_PIXELS = 8192 * 8192
+MAX_ASPECT = 16
+
+# FFmpeg would also follow playlists to other files, and draw any text file as a video.
+_CONTAINERS = "asf,avi,flv,gif,h264,hevc,matroska,mov,mpeg,mpegts,mpegvideo,mxf,ogg,yuv4mpegpipe"
+_FALLBACK_RATE = Fraction(25)
+# Headers of whole files overstate their length by up to a frame or two.
+_MISSING_FRAMES_ALLOWED = 3
+_AGAIN = "Download or export it again."
+
+
+def decode_video(path: Path) -> Generator[TimedFrame, None, None]:
+    """Yield the frames of the main video stream. A damaged file raises InputError."""
+    try:
+        with _open(path) as container:
+            stream = _main_stream(container, path)
+            yield from _timed(_decoded(container, stream, path), stream, path)
+    except av.FFmpegError as error:
+        cause = error.strerror or error
+        raise InputError(f"{path}: is damaged or truncated ({cause}). {_AGAIN}") from error
+
+
+def decode_images(paths: Sequence[Path], rate: Fraction) -> Generator[TimedFrame, None, None]:
+    """Yield image files as the frames of a video."""
+    scaler = VideoReformatter()
+    for index, path in enumerate(paths):
+        try:
+            image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR)
+        except (OSError, cv2.error):
+            image = None
+        if image is None:
+            raise InputError(f"{path}: is not an image that can be read. {_AGAIN}")
+        yield frame_of_image(np.asarray(image, np.uint8), index, rate, scaler)
+
+
+def _open(path: Path) -> InputContainer:
+    try:
+        if path.stat().st_size == 0:
+            raise InputError(f"{path}: is empty (0 bytes). {_AGAIN}")
+        # `file:` keeps a colon or a leading dash in the name from meaning anything.
+        return av.open(
+            f"file:{path.absolute()}",
+            container_options={"format_whitelist": _CONTAINERS},
+            metadata_errors="replace",
+        )
+    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
+    except av.FFmpegError as error:
+        raise InputError(f"{path}: is not a video, or is truncated. {_AGAIN}") from error
+
+
+def _main_stream(container: InputContainer, path: Path) -> av.VideoStream:
+    streams = [
+        stream
+        for stream in container.streams.video
+        if stream.codec_context and not stream.disposition & Disposition.attached_pic
+    ]
+    if not streams:
+        raise InputError(f"{path}: has no video that can be decoded. Convert it to H.264.")
+    stream = max(streams, key=lambda stream: stream.width * stream.height)
+    if stream.width * stream.height > MAX_PIXELS:
+        raise InputError(
+            f"{path}: {stream.width}x{stream.height} is over the limit of {MAX_PIXELS:,} pixels. "
+            "Scale it down."
+        )
+    stream.codec_context.thread_count = 1
+    return stream
+
+
+def _decoded(
+    container: InputContainer, stream: av.VideoStream, path: Path
+) -> Iterator[av.VideoFrame]:
+    reached = 0.0
+    started = False
+    for packet in container.demux():
+        stamp = packet.dts if packet.pts is None else packet.pts
+        if stamp is not None and packet.time_base:
+            # Over all streams, since the sound may rightly outlast the picture.
+            reached = max(reached, float((stamp + (packet.duration or 0)) * packet.time_base))
+        if packet.stream is not stream:
+            continue
+        if packet.is_corrupt:
+            raise InputError(f"{path}: is damaged or truncated at {reached:.1f} s. {_AGAIN}")
+        try:
+            frames = stream.decode(packet)
+        except av.InvalidDataError:
+            if started:
+                raise
+            continue  # A recording may begin between key frames.
+        started = started or bool(frames)
+        yield from frames
+    if not started:
+        raise InputError(f"{path}: holds no frame that can be decoded. {_AGAIN}")
+    promised = _promised_seconds(container, stream)
+    if promised - reached > max(0.1, _MISSING_FRAMES_ALLOWED / _nominal_rate(stream)):
+        raise InputError(
+            f"{path}: is truncated: it ends at {reached:.1f} s of {promised:.1f} s. {_AGAIN}"
+        )
+
+
+def _promised_seconds(container: InputContainer, stream: av.VideoStream) -> float:
+    if container.format.name == "avi" and stream.time_base:
+        # FFmpeg shortens a cut-off AVI's duration to fit, but leaves its frame count.
+        return float(stream.frames * stream.time_base)
+    if stream.duration and stream.time_base:
+        return float(stream.duration * stream.time_base)
+    return (container.duration or 0) / av.time_base
+
+
+def _nominal_rate(stream: av.VideoStream) -> Fraction:
+    return Fraction(stream.guessed_rate or stream.average_rate or _FALLBACK_RATE)
+
+
+def _timed(
+    frames: Iterator[av.VideoFrame], stream: av.VideoStream, path: Path
+) -> Iterator[TimedFrame]:
+    rate = _nominal_rate(stream)
+    tick = Fraction(stream.time_base or 1 / rate)
+    pixel_aspect = Fraction(stream.sample_aspect_ratio or 1)
+    scaler = VideoReformatter()
+    orientation = Orientation()
+    zero = Fraction(0)
+    previous: TimedFrame | None = None
+    for index, frame in enumerate(frames):
+        expected = previous.time + previous.duration if previous else Fraction(0)
+        stamp = frame.best_effort_timestamp
+        time = expected if stamp is None else stamp * tick - zero
+        if previous is None or time <= previous.time:
+            # The clock starts at the first frame, and runs on if the timestamps jump back.
+            zero += time - expected
+            time = expected
+        if previous is None:
+            orientation = _orientation(frame)
+        duration = frame.duration * tick if frame.duration > 0 else 1 / rate
+        previous = TimedFrame(index, time, duration, rate, frame, scaler, pixel_aspect, orientation)
+        if not 1 / MAX_ASPECT <= previous.aspect <= MAX_ASPECT:
+            raise InputError(f"{path}: is over {MAX_ASPECT} times as long as wide. Crop it.")
+        yield previous
+
+
+def _orientation(frame: av.VideoFrame) -> Orientation:
+    """Read the whole display matrix: its angle alone would miss a mirrored selfie."""
+    matrix = frame.side_data.get("DISPLAYMATRIX")
+    if matrix is None:
+        return Orientation()
+    # A stored point (x, y) is shown at (a x + c y, b x + d y).
+    a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
+    if abs(b) > abs(a):
+        return Orientation(True, c < 0, b < 0)
+    return Orientation(False, a < 0, d < 0)

@@ -1,0 +1,131 @@
+"""A decoded frame, and the upright, square-pixel picture that it stands for."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import NamedTuple
+
+import av
+import cv2
+import numpy as np
+from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
+from numpy.typing import NDArray
+
+Pixels = NDArray[np.uint8]
+
+_MATRIX_BT601 = 6
+
+
+class Orientation(NamedTuple):
+    """How to turn the stored picture upright: swap its axes, then flip them."""
+
+    transpose: bool = False
+    flip_x: bool = False
+    flip_y: bool = False
+
+    def apply(self, image: Pixels) -> Pixels:
+        image = image.swapaxes(0, 1) if self.transpose else image
+        return image[:: -1 if self.flip_y else 1, :: -1 if self.flip_x else 1]
+
+
+class Colour(NamedTuple):
+    """FFmpeg's codes for how YUV values are to be shown."""
+
+    matrix: int
+    primaries: int
+    transfer: int
+
+
+@dataclass(frozen=True, slots=True)
+class TimedFrame:
+    """Converted only on request, so that frames that nobody wants cost only their decoding."""
+
+    index: int
+    # Seconds from the first frame, whatever timestamp that has.
+    time: Fraction
+    duration: Fraction
+    nominal_rate: Fraction
+    stored: av.VideoFrame
+    scaler: VideoReformatter
+    pixel_aspect: Fraction = Fraction(1)
+    orientation: Orientation = Orientation()  # noqa: RUF009 (immutable)
+
+    @property
+    def aspect(self) -> Fraction:
+        """Width over height, as it is meant to be seen."""
+        aspect = self.pixel_aspect * self.stored.width / self.stored.height
+        return 1 / aspect if self.orientation.transpose else aspect
+
+    @property
+    def colour(self) -> Colour:
+        """What the values from `yuv` mean."""
+        frame = self.stored
+        matrix = _MATRIX_BT601 if self._is_rgb else frame.colorspace
+        return Colour(matrix, frame.color_primaries, frame.color_trc)
+
+    def width_at(self, height: int) -> int:
+        """The nearest even width, since 4:2:0 video has no odd sizes."""
+        return max(2, 2 * round(self.aspect * height / 2))
+
+    def rgb(self, width: int, height: int) -> Pixels:
+        if self.orientation.transpose:
+            width, height = height, width
+        scaled = self.scaler.reformat(
+            self.stored, width, height, "rgb24", interpolation="BICUBIC", threads=1
+        )
+        image = np.asarray(scaled.to_ndarray(), np.uint8)
+        return np.ascontiguousarray(self.orientation.apply(image))
+
+    def yuv(self, width: int, height: int) -> Pixels:
+        """8-bit limited-range I420: the three planes, stacked in one array."""
+        if self.orientation.transpose:
+            width, height = height, width
+        frame = self.stored
+        full_range = frame.color_range == ColorRange.JPEG or frame.format.name.startswith("yuvj")
+        scaled = self.scaler.reformat(
+            frame,
+            width,
+            height,
+            "yuv420p",
+            dst_colorspace=Colorspace.ITU601 if self._is_rgb else None,
+            src_color_range=ColorRange.JPEG if full_range or self._is_rgb else ColorRange.MPEG,
+            dst_color_range=ColorRange.MPEG,
+            interpolation="BICUBIC",
+            threads=1,
+        )
+        picture = np.asarray(scaled.to_ndarray(), np.uint8)
+        if not any(self.orientation):
+            return picture
+        return _stack([self.orientation.apply(plane) for plane in _planes(picture)])
+
+    @property
+    def _is_rgb(self) -> bool:
+        return self.stored.format.is_rgb or self.stored.format.has_palette
+
+
+def frame_of_image(bgr: Pixels, index: int, rate: Fraction, scaler: VideoReformatter) -> TimedFrame:
+    stored = av.VideoFrame.from_ndarray(bgr, format="bgr24")
+    return TimedFrame(index, index / rate, 1 / rate, rate, stored, scaler)
+
+
+def mirrored(picture: Pixels) -> Pixels:
+    """An I420 picture with left and right swapped."""
+    return _stack([np.asarray(cv2.flip(plane, 1), np.uint8) for plane in _planes(picture)])
+
+
+def thumbnail(picture: Pixels, width: int) -> Pixels:
+    """A small BGR copy of an I420 picture."""
+    luma, *chroma = _planes(picture)
+    half = (width // 2, max(1, round(width / 2 * luma.shape[0] / luma.shape[1])))
+    planes = [cv2.resize(luma, (2 * half[0], 2 * half[1]))]
+    planes += [cv2.resize(plane, half) for plane in chroma]
+    small = _stack([np.asarray(plane, np.uint8) for plane in planes])
+    return np.asarray(cv2.cvtColor(small, cv2.COLOR_YUV2BGR_I420), np.uint8)
+
+
+def _planes(picture: Pixels) -> list[Pixels]:
+    height, width = picture.shape[0] * 2 // 3, picture.shape[1]
+    return [picture[:height], *picture[height:].reshape(2, height // 2, width // 2)]
+
+
+def _stack(planes: list[Pixels]) -> Pixels:
+    return np.concatenate([plane.ravel() for plane in planes]).reshape(-1, planes[0].shape[1])
