@@ -7,12 +7,14 @@ from cvtool.errors import CvtoolError
 from cvtool.version import __version__
 
 if TYPE_CHECKING:
+    from cvtool.eval.evaluation import evaluate
     from cvtool.schemas.dataset import load
 
-__all__ = ["CvtoolError", "__version__", "load"]
+__all__ = ["CvtoolError", "__version__", "evaluate", "load"]
 
 # Imported on first use, so that `cvtool --help` does not wait for numpy and FFmpeg.
 _HOMES = {
+    "evaluate": "cvtool.eval.evaluation",
     "load": "cvtool.schemas.dataset",
 }
 

@@ -2,6 +2,7 @@
 
 import click
 
+from cvtool.cli.evaluate import eval_command
 from cvtool.version import __version__
 
 
@@ -9,3 +10,6 @@ from cvtool.version import __version__
 @click.version_option(__version__, prog_name="cvtool")
 def main() -> None:
     """Build and score benchmarks of spatial understanding."""
+
+
+main.add_command(eval_command)

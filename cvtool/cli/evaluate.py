@@ -1,0 +1,129 @@
+"""`cvtool eval`."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from cvtool.cli.output import Command, Output, print_table
+from cvtool.eval.settings import CONTROLS, MODES, Settings
+
+if TYPE_CHECKING:
+    from cvtool.eval.report.tables import Table
+
+_PATH = click.Path(path_type=Path)
+
+
+def _model_args(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, Any]:
+    """A value is JSON where it can be, so that numbers, `true` and objects keep their types."""
+    args = {}
+    for pair in pairs:
+        key, equals, text = pair.partition("=")
+        if not equals or not key.strip():
+            raise click.BadParameter("write KEY=VALUE.")
+        try:
+            spelled = text.lower() if text in ("True", "False") else text
+            args[key.strip()] = json.loads(spelled, parse_constant=str)
+        except (ValueError, RecursionError):
+            args[key.strip()] = text
+    return args
+
+
+@click.command("eval", cls=Command, context_settings={"show_default": True})
+@click.argument("dataset", type=_PATH)
+@click.option(
+    "--model",
+    metavar="SPEC",
+    help="random, constant:A, openai:NAME, hf:NAME or python:MODULE:FUNCTION.",
+)
+@click.option(
+    "--predictions",
+    type=_PATH,
+    multiple=True,
+    help="A file with `id` and `response`, a run's folder, or DSI-Bench's outputs folder. "
+    "Repeat it to merge shards.",
+)
+@click.option("--outputs-model", metavar="NAME", help="Which model, if the outputs hold several.")
+@click.option(
+    "--protocol",
+    type=click.Choice(["default", "official"]),
+    default="default",
+    help="official follows the benchmark's own scripts.",
+)
+@click.option("--out", type=_PATH, help="The run's folder.  [default: one under runs/]")
+@click.option("--name", help="What tables call this run.")
+@click.option("--split", multiple=True, help="Only this split. May be repeated.")
+@click.option("--category", multiple=True, help="Only this category. May be repeated.")
+@click.option("--limit", type=int, help="A seeded sample of this many items, in whole groups.")
+@click.option("--shard", metavar="I/N", help="Only part I of N, counted from 1.")
+@click.option("--seed", default=0, help="For --limit, --shard, shuffled frames and guesses.")
+@click.option(
+    "--model-arg",
+    "model_args",
+    metavar="KEY=VALUE",
+    multiple=True,
+    callback=_model_args,
+    help="A setting for the model. May be repeated.",
+)
+@click.option("--prompt", type=_PATH, help="A file of your own wording, with {question} {options}.")
+@click.option(
+    "--mode",
+    type=click.Choice(MODES),
+    default=Settings.mode,
+    help="Ask for the letter alone, or for free-form reasoning first.",
+)
+@click.option("--control", type=click.Choice(CONTROLS), help="Take the video, or its order, away.")
+@click.option("--fps", default=Settings.fps, help="Frames shown for each second of the clip.")
+@click.option("--frames", type=int, help="Show this many frames of every clip, in place of --fps.")
+@click.option("--max-frames", type=int, help="Show no more frames than this.")
+@click.option("--frame-size", type=int, help="Shrink frames to this longest side, in pixels.")
+@click.option("--temperature", default=Settings.temperature, help="0 takes the likeliest token.")
+@click.option("--max-tokens", default=Settings.max_tokens, help="The longest reply.")
+@click.option(
+    "--concurrency", type=int, help="Requests in flight.  [default: 8 for openai, else 1]"
+)
+@click.option("--retries", default=Settings.retries, help="Further tries after a passing fault.")
+@click.option("--dry-run", is_flag=True, help="Count the requests and frames, and ask nothing.")
+@click.option("--report/--no-report", default=True, help="Write report.html and tables/.")
+def eval_command(dataset: Path, **options: Any) -> Output:
+    """Score a model, or stored predictions, on a dataset.
+
+    DATASET is a folder that cvtool built, or DSI-Bench as its authors published it. The same
+    command resumes an interrupted run.
+    """
+    from cvtool.eval.evaluation import evaluate
+
+    result = evaluate(dataset, **options)
+    return Output(result, lambda: (_show_dry_run if options["dry_run"] else _show_scores)(result))
+
+
+def show_tables(tables: Iterable["Table"]) -> None:
+    from cvtool.eval.report.tables import one_line
+
+    for table in tables:
+        if table.rows:
+            click.echo(one_line(table.title))
+            print_table("", table.header, [[one_line(cell) for cell in row] for row in table.rows])
+            if table.note:
+                click.echo(f"{one_line(table.note)}\n")
+
+
+def _show_scores(scores: dict[str, Any]) -> None:
+    from cvtool.eval.report import run_tables as tables
+
+    show_tables([tables.headline(scores), tables.by_category(scores), tables.diagnoses(scores)])
+    report = Path(scores["out"], "report.html")
+    click.echo(f"Results are in {scores['out']}." + (f" Open {report}." if report.exists() else ""))
+
+
+def _show_dry_run(plan: dict[str, Any]) -> None:
+    if plan["first_prompt"]:
+        click.echo(f"The first prompt:\n\n{plan['first_prompt']}\n")
+    click.echo(
+        f"{plan['requests']:,} requests with {plan['frames']:,} frames would be sent. "
+        f"{plan['stored']:,} of {plan['items']:,} answers are already in {plan['out']}."
+    )
+    if plan["most_requests"] > plan["requests"]:
+        click.echo(f"Asking again could raise that to {plan['most_requests']:,} requests.")

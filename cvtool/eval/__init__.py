@@ -1,0 +1,1 @@
+"""Models, the runner, scorers, statistics, the audit and reports."""

@@ -1,0 +1,73 @@
+"""What is scored: the items of a dataset that cvtool built, or of a published release."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from cvtool.errors import CvtoolError
+from cvtool.eval.notes import some
+from cvtool.schemas.records import Item
+from cvtool.seeding import digest
+
+DIGEST_LENGTH = 16
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    root: Path
+    # `dsi`, for a built dataset and for DSI-Bench alike.
+    kind: str
+    items: list[Item]
+    checksum: str
+    # The name of the published layout, such as `dsi-bench`.
+    release: str | None = None
+    # SHA-256 by stored path, where the dataset lists them.
+    media_checksums: Mapping[str, str] = field(default_factory=dict)
+
+    @cached_property
+    def by_id(self) -> dict[str, Item]:
+        return {item.id: item for item in self.items}
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "name": self.root.resolve().name,
+            "path": os.path.abspath(self.root),  # noqa: PTH100 (links stay as the user gave them)
+            "benchmark": self.kind,
+            "release": self.release,
+            "checksum": self.checksum,
+            "items": len(self.items),
+        }
+
+    def require_media(self, items: Sequence[Item]) -> None:
+        paths = dict.fromkeys(path for item in items for path in item.media)
+        if missing := [path for path in paths if not (self.root / path).is_file()]:
+            raise CvtoolError(
+                f"{self.root}: {len(missing):,} media file(s) are missing: {some(missing)}. "
+                "Download or build them again. No model was asked."
+            )
+
+
+def question_digest(item: Item) -> str:
+    """Changes when a rebuild changes what an id asks, or the order of its options."""
+    return digest(item.question, item.options)[:DIGEST_LENGTH]
+
+
+def media_digest(item: Item, checksums: Mapping[str, str]) -> str | None:
+    if not all(path in checksums for path in item.media):
+        return None
+    return digest([checksums[path] for path in item.media])[:DIGEST_LENGTH]
+
+
+def place_of(item: Item) -> str:
+    """The source video: questions about one are not independent, so it is what is resampled."""
+    return item.tags.get("place") or item.input
+
+
+def by_group(items: Sequence[Item]) -> dict[str, list[Item]]:
+    groups: dict[str, list[Item]] = {}
+    for item in items:
+        groups.setdefault(item.group, []).append(item)
+    return groups

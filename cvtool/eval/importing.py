@@ -1,0 +1,144 @@
+"""Reads the answers that `--predictions` names, and refuses those that do not fit the items."""
+
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from cvtool.errors import CvtoolError, UsageError
+from cvtool.eval.benchmark import Benchmark, media_digest, question_digest
+from cvtool.eval.notes import Notes, some
+from cvtool.eval.prediction import Prediction
+from cvtool.eval.released import RELEASES
+from cvtool.eval.run_folder import PREDICTIONS
+from cvtool.files.tables import Row, read_table
+from cvtool.schemas.records import explain
+
+# `answer` is left out on purpose: in a copy of items.jsonl it is the truth.
+_ALIASES = {"item_id": "id", "prediction": "response", "result_text": "response"}
+_TEXT_FIELDS = ("id", "response", "final_answer")
+
+
+def read_predictions(
+    paths: Sequence[Path], benchmark: Benchmark, outputs_model: str | None, notes: Notes
+) -> tuple[str | None, dict[str, Prediction]]:
+    """The model's name, where the files give one, and the predictions by id."""
+    name = None
+    found: dict[str, Prediction] = {}
+    for path in paths:
+        if path.is_dir() and not (path / PREDICTIONS).exists():
+            name, predictions = _read_outputs(path, benchmark, outputs_model, notes)
+        else:
+            path = path / PREDICTIONS if path.is_dir() else path
+            predictions = list(_read_file(path, notes))
+        _add(found, predictions, path, benchmark)
+        _check_fresh(predictions, path, benchmark, notes)
+    if outputs_model and name is None:
+        raise UsageError("--outputs-model picks from an outputs folder, and none was given.")
+    if len(setups := {p.setup_digest for p in found.values()} - {None}) > 1:
+        notes.warn(
+            f"These predictions come from {len(setups)} different setups (model, server, prompt "
+            "or frames), and are scored as one. Compare the run.json of each part."
+        )
+    return name, found
+
+
+def _read_outputs(
+    path: Path, benchmark: Benchmark, model: str | None, notes: Notes
+) -> tuple[str, list[Prediction]]:
+    if benchmark.release is None:
+        raise CvtoolError(
+            f"{path}: has no {PREDICTIONS}. Give a run's folder, or a file with `id` and "
+            "`response`. The authors' outputs folder fits only their released dataset."
+        )
+    return RELEASES[benchmark.release].read_outputs(path, benchmark, model, notes)
+
+
+def _read_file(path: Path, notes: Notes) -> Iterator[Prediction]:
+    rows = list(read_table(path, ["id"], aliases=_ALIASES))
+    if len(rows) > 1 and _is_cut_off(rows[-1]):
+        notes.warn(f"{rows.pop().where} is half written, as a kill leaves it. It is left out.")
+    if not rows:
+        raise CvtoolError(f"{path}: holds no predictions. Write one line for each item.")
+    for row in rows:
+        if row.fault:
+            raise CvtoolError(f"{row.where}: {row.fault}")
+        if not row.text("id"):
+            raise CvtoolError(f"{row.where}: has no `id`. Copy it from the dataset's items.")
+        if not {"response", "final_answer", "error"} & set(row.cells) and _is_json(row):
+            raise CvtoolError(
+                f"{row.where}: has no `response`. Put the model's reply there, or null if the "
+                "request failed."
+            )
+        yield _prediction(row)
+    if not any({"response", "final_answer", "error"} & set(row.cells) for row in rows):
+        raise CvtoolError(f"{path}: has no `response` column. Put the model's replies there.")
+
+
+def _is_json(row: Row) -> bool:
+    return row.path.suffix.lower() not in (".csv", ".tsv")
+
+
+def _is_cut_off(row: Row) -> bool:
+    return row.fault is not None and row.fault.startswith("is not valid JSON")
+
+
+def _prediction(row: Row) -> Prediction:
+    fields = {}
+    for name in Prediction.model_fields:
+        value = row.cells.get(name)
+        if value is None or (value == "" and name not in _TEXT_FIELDS):
+            continue
+        if name in _TEXT_FIELDS and not isinstance(value, str):
+            value = json.dumps(value, ensure_ascii=False)
+        fields[name] = value.encode(errors="replace").decode() if isinstance(value, str) else value
+    try:
+        return Prediction.model_validate(fields)
+    except ValidationError as error:
+        raise CvtoolError(f"{row.where}: {explain(error)}. Correct or remove it.") from None
+
+
+def _add(
+    found: dict[str, Prediction], new: list[Prediction], path: Path, benchmark: Benchmark
+) -> None:
+    if unknown := [p.id for p in new if p.id not in benchmark.by_id]:
+        raise CvtoolError(
+            f"{path}: {len(unknown):,} id(s) are not in {benchmark.root}: {some(unknown)}. Its ids "
+            f"look like {benchmark.items[0].id!r}. Give the dataset that these answers are for."
+        )
+    repeated = {}
+    for prediction in new:
+        if prediction.id in found:
+            repeated[prediction.id] = True
+        found[prediction.id] = prediction
+    if repeated:
+        raise CvtoolError(
+            f"{path}: {len(repeated):,} id(s) are repeated: {some(repeated)}. "
+            "Keep one prediction for each item."
+        )
+
+
+def _check_fresh(
+    predictions: list[Prediction], path: Path, benchmark: Benchmark, notes: Notes
+) -> None:
+    stale, other_media = [], []
+    for prediction in predictions:
+        item = benchmark.by_id[prediction.id]
+        if prediction.question_digest and prediction.question_digest != question_digest(item):
+            stale.append(item.id)
+        elif prediction.media_digest:
+            listed = media_digest(item, benchmark.media_checksums)
+            other_media += [item.id] if listed not in (None, prediction.media_digest) else []
+    if stale:
+        raise CvtoolError(
+            f"{path}: {len(stale):,} prediction(s) answer a question or options that "
+            f"{benchmark.root} no longer has: {some(stale)}. Run the model again with the same "
+            "--out, which asks only those."
+        )
+    if other_media:
+        notes.warn(
+            f"{path}: {len(other_media):,} prediction(s) were made on media files that differ from "
+            f"the dataset's: {some(other_media)}. Unless they were only encoded again, run the "
+            "model again."
+        )

@@ -1,0 +1,27 @@
+"""Models, by the word that opens `--model KIND:NAME`. Packages add theirs to `cvtool.models`."""
+
+from collections.abc import Callable
+
+from cvtool.eval.models.interface import (
+    Model,
+    ModelSpec,
+    Reply,
+    Request,
+    RequestFailed,
+    TryAgain,
+)
+from cvtool.registry import Registry
+
+__all__ = ["MODELS", "Model", "ModelSpec", "Reply", "Request", "RequestFailed", "TryAgain"]
+
+MODELS: Registry[Callable[[ModelSpec], Model]] = Registry(
+    "model",
+    "cvtool.models",
+    {
+        "random": "cvtool.eval.models.baselines:RandomModel",
+        "constant": "cvtool.eval.models.baselines:ConstantModel",
+        "openai": "cvtool.eval.models.endpoint:EndpointModel",
+        "hf": "cvtool.eval.models.huggingface:TransformersModel",
+        "python": "cvtool.eval.models.function:FunctionModel",
+    },
+)

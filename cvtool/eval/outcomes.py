@@ -1,0 +1,56 @@
+"""How each item fared: the one table from which every figure is computed."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from cvtool.eval.prediction import Prediction
+from cvtool.eval.protocols import Protocol
+from cvtool.schemas.records import Item
+
+Status = Literal["answered", "unparsed", "failed", "missing"]
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    item: Item
+    status: Status
+    choice: str | None = None
+    prediction: Prediction | None = None
+
+    @property
+    def correct(self) -> bool:
+        return self.choice == self.item.answer
+
+    @property
+    def chance(self) -> float:
+        return 1 / len(self.item.options)
+
+
+def judge(
+    items: Sequence[Item], predictions: Mapping[str, Prediction], protocol: Protocol
+) -> list[Outcome]:
+    """One outcome for every item, so that nothing leaves the denominator."""
+    outcomes = []
+    for item in items:
+        prediction = predictions.get(item.id)
+        if prediction is None:
+            outcomes.append(Outcome(item, "missing"))
+        elif choice := protocol.choice(prediction, item):
+            outcomes.append(Outcome(item, "answered", choice, prediction))
+        else:
+            silent = prediction.response is None and not prediction.final_answer
+            failed = prediction.error or silent
+            outcomes.append(Outcome(item, "failed" if failed else "unparsed", None, prediction))
+    return outcomes
+
+
+def count(outcomes: Sequence[Outcome]) -> dict[str, int]:
+    """The four statuses add up to `items`. A truncated reply also has one of them."""
+    statuses = Counter(outcome.status for outcome in outcomes)
+    return {
+        "items": len(outcomes),
+        **{status: statuses[status] for status in get_args(Status)},
+        "truncated": sum(o.prediction.truncated for o in outcomes if o.prediction),
+    }

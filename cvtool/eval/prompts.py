@@ -1,0 +1,69 @@
+"""The words that go with the frames."""
+
+import re
+from difflib import get_close_matches
+from pathlib import Path
+
+from cvtool.errors import UsageError
+from cvtool.files.text import read_text
+from cvtool.schemas.records import LETTERS, Item
+
+MAX_PROMPT_BYTES = 2**20
+FIELDS = ("question", "options", "letters")
+
+# The example letter is one that no question offers, so that an echo of it is not an answer.
+_FORMAT = "<answer>X</answer>, where X is {letters}"
+INSTRUCTIONS = {
+    "direct": f"Choose one option. Reply with its letter alone, in the form {_FORMAT}.",
+    "reasoning": (
+        "Describe what you see and reason about it in your own words. Then choose one option, "
+        f"and end your reply with {_FORMAT}."
+    ),
+}
+_QUESTION = "{question}\n{options}"
+_PLACEHOLDER = re.compile(r"\{\{\s*(\w+)\s*\}\}|\{\s*(\w+)\s*\}")
+
+
+def template_for(mode: str, official: bool, path: Path | None) -> str:
+    """The official layout is the authors': instruction, `Question:`, then one line for the rest."""
+    instruction = INSTRUCTIONS[mode]
+    if path is not None:
+        instruction = read_text(path, MAX_PROMPT_BYTES).strip()
+        if _holds_the_question(instruction, path):
+            return instruction
+    if official:
+        return f"{instruction}\n\nQuestion:\n{{question}} {{options}}"
+    return f"{_QUESTION}\n\n{instruction}"
+
+
+def _holds_the_question(text: str, path: Path) -> bool:
+    """A file with neither placeholder is an instruction, and the question is added to it."""
+    if not text:
+        raise UsageError(f"{path}: is empty. Write the prompt in it.")
+    names = {(found[1] or found[2]).lower() for found in _PLACEHOLDER.finditer(text)}
+    for name in sorted(names - {*FIELDS, "letter"}):
+        if close := get_close_matches(name, FIELDS, n=1, cutoff=0.8):
+            raise UsageError(f"{path}: {{{name}}} is not a placeholder. Write {{{close[0]}}}.")
+    lacking = {"question", "options"} - names
+    if len(lacking) == 1:
+        raise UsageError(
+            f"{path}: has no {{{lacking.pop()}}}, so the model would not see it. Add it."
+        )
+    return not lacking
+
+
+def render(template: str, item: Item, official: bool) -> str:
+    """Fills the placeholders in one pass. Other braces, as in JSON or LaTeX, stay as they are."""
+    letters = LETTERS[: len(item.options)]
+    pairs = list(zip(letters, item.options, strict=True))
+    if official:
+        # A release's own string is passed on with its quirks.
+        options = item.tags.get("options") or "; ".join(f"{k}: {text}" for k, text in pairs)
+    else:
+        options = "\n".join(f"{letter}. {text}" for letter, text in pairs)
+    values = {
+        "question": item.question,
+        "options": options,
+        "letters": " or ".join(filter(None, [", ".join(letters[:-1]), letters[-1]])),
+    }
+    return _PLACEHOLDER.sub(lambda at: values.get((at[1] or at[2]).lower(), at[0]), template)

@@ -1,0 +1,33 @@
+"""What cvtool knows of a published benchmark."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from cvtool.eval.benchmark import Benchmark
+from cvtool.eval.notes import Notes
+from cvtool.eval.prediction import Prediction
+
+
+@dataclass(frozen=True)
+class Paper:
+    """The published results."""
+
+    citation: str
+    items: int
+    # Our category names, with the paper's headings.
+    columns: Mapping[str, str]
+    # By metric and system: percentages in the order of `columns`, then overall.
+    results: Mapping[str, Mapping[str, Sequence[float | None]]]
+
+
+@dataclass(frozen=True)
+class Release:
+    name: str
+    # For the message that a wrong folder gets.
+    layout: str
+    recognises: Callable[[Path], bool]
+    read: Callable[[Path, Notes], Benchmark]
+    # From the folder that the authors' scripts write, and a model's name if it holds several.
+    read_outputs: Callable[[Path, Benchmark, str | None, Notes], tuple[str, list[Prediction]]]
+    paper: Paper

@@ -1,0 +1,130 @@
+"""The words and marks that the answer parser looks for.
+
+Every repeat that could rescan the text is bounded, so that parsing time is linear in its length.
+"""
+
+import re
+
+_THINK = "think|thinking|thought|thoughts|reasoning|scratchpad|seed:think"
+THINKING_TAG = re.compile(
+    rf"(?P<close></(?:{_THINK})>|◁/think▷|\[/think\]|<\|end_of_thought\|>|<\|channel\|>final)"
+    rf"|<(?:{_THINK})>|◁think▷|\[think\]|<\|begin_of_thought\|>|<\|channel\|>analysis",
+    re.IGNORECASE,
+)
+
+# Exactly one group takes part in a match, and holds the answer.
+MARKED = re.compile(
+    r"<\s?(?:final[_ ]?)?answer\s?>((?:(?!</?\s?(?:final[_ ]?)?answer).){0,2000})(?:</\s?\w+\s?>)?"
+    r"|<\|begin_of_box\|>(.{0,400}?)<\|end_of_box\|>"
+    r"|\\(?:boxed|fbox)\s?\{((?:[^{}]|\{[^{}]{0,200}\}){0,200})\}"
+    r"""|["'](?:(?:final|correct)[_ ]?)?(?:answer|choice|option)["']\s{0,9}:\s{0,9}"""
+    r"""("[^"\n]{0,400}"|'[^'\n]{0,400}'|\[[^\]]{0,400}\]|[A-Z]\b)"""
+    r"|(?-i:<\s?([A-Z])\s?(?:>|</answer>))",
+    re.IGNORECASE | re.DOTALL,
+)
+
+DECORATIONS = (
+    (re.compile(r"\\(?:text(?:bf|it|rm)?|math(?:bf|rm|it|sf)|boldsymbol|bf)\b"), ""),
+    (re.compile(r"</?(?:b|strong|em|p|s|br|answer)>|<\|\w{1,30}\|>|<end_of_\w{1,30}>"), " "),
+    (re.compile(r"\\[()\[\],; ]|[*`${}#\u200b\ufeff]|(?<![^\W_])_{1,3}|_{1,3}(?![^\W_])"), ""),
+    (re.compile(r"[“”«»「」『』]"), '"'),
+    (re.compile(r"[^\S\n]+"), " "),
+    (re.compile(r" ?\n\s*"), "\n"),
+)
+
+SENTENCE_END = re.compile(r"[.!?](?:\s+|$)|[\n。]")
+# The stop in "B. Moving left" ends no sentence.
+LABEL_STOP = re.compile(
+    r"(?<![\w'’])([A-H])\. (?=\w)(?!(?:But|However|Or|Maybe|Perhaps|It|The|I)\b)"
+)
+
+_OPTION = r"(?:option|choice|letter|opci[oó]n|op[cç][aã]o|opzione|вариант|选项|選項)"
+_SURE = r"(?:(?:most )?(?:likely|probably)|clearly|definitely|therefore|thus|then|indeed|actually)"
+ANSWER_LEAD = re.compile(
+    r"(?:(?<!wrong )(?<!incorrect )\b(?:answer|(?:correct|best|right|final|my) (?:option|choice))"
+    r"(?: to (?:the|this|your) question| here)?"
+    rf"(?: {_SURE})?(?: (?:is|would be|should be|must be|will be|seems to be)\b ?:?| ?[:=–—-]|\n)"
+    r"|\bI(?:'d|'ll|’d|’ll| would| will)? (?:choose|select|pick|go with|say|answer)\b:?"
+    r"|\b(?:respuesta|r[ée]ponse|antwort|resposta|risposta|antwoord|odpowiedź|cevap|jawaban"
+    r"|ответ|відповідь|đáp án)(?: (?:correcta|correcte|correta|corretta|finale?))?"
+    r"(?: (?:es|est|ist|lautet|é|è|is|là|adalah)\b(?: la| a letra)? ?:?| ?[:–—-])"
+    r"|(?:答案|答え|回答|解答|正解|정답|답변|답|उत्तर|الإجابة|الجواب)"
+    r" ?(?:应该是|應該是|是|为|為|选|は|은|는|:):?|(?:故|我|应|應)[选選][择擇]?)"
+    rf"(?:\s?{_SURE},?)?",
+    re.IGNORECASE,
+)
+LETTER_IS_RIGHT = re.compile(
+    r"(?P<other>\b[A-Z]\)? ?(?:or|and|nor|,|/) (?:[Oo]ption )?\(?)?(?<![\w'’-])(?P<letter>[A-Z])\)?"
+    rf" is (?:{_SURE} )?(?:(?:the|my) (?:(?:correct|right|best|final) (?:answer|option|choice|one)"
+    r"|answer)|correct)\b"
+)
+# Said before a statement, these take it back.
+WITHHOLDS_STATEMENT = re.compile(
+    r"\b(?:whether|otherwise|alternatively|or|if|(?:n't|n’t|not) (?:think|believe|say))"
+    r",?(?: (?:that|the|my|correct|right|option))* ?\(?$|^\W*if\b[^,]*$|\bneither\b.{0,12}$",
+    re.IGNORECASE,
+)
+
+LEADING_LETTER = re.compile(
+    rf"""[\s"'(\[<【:>-]{{0,9}}(?P<named>(?:the )?{_OPTION} ?:? ?["'(\[]?)?"""
+    r"(?P<letter>[A-Za-z])(?![A-Za-z0-9\u00c0-\u024f]|[-'’.][A-Za-z]{1,2}\b|-[a-z]|/[Aa]\b(?<=[Nn]/.))",
+    re.IGNORECASE,
+)
+FOLLOWS_A_LETTER = re.compile(r" (?:because|since|as|is|or|and|but|given|based|which)\b")
+NEXT_IN_LIST = re.compile(
+    r"""[ "')\]>.]{0,3}(?:[,/&|+、;]|,? ?(?:and|y|et|und|e|и|和)| )[ "'(\[<]{0,3}"""
+    rf"(?:{_OPTION} )?(?P<letter>[A-Za-z])"
+    r"(?=[ \"')\]>]{0,2}(?:$|[.,/&\n;]| (?:or|and|are|both|[A-Z])\b))"
+)
+IS_WRONG = re.compile(
+    r"[\"')\]]? (?:is|would be|seems|can be) (?:not|wrong|incorrect|unlikely|ruled)|\)? ?\?"
+)
+# After a reply's first letter, these begin a discussion of that option.
+DISCUSSES = re.compile(
+    r"\)? (?:is|would|could|might|may|says|means|suggests|describes|states|seems|implies|does"
+    r"|can|cannot|isn't|doesn't|refers|shows|and)\b"
+)
+REASON = re.compile(r",? (?:because|since|as)\b| \(| - ")
+
+_MAYBE = r"maybe|perhaps|possibly|(?:could|might|may)(?: also| well| equally)? be"
+MAYBE = re.compile(rf"\b(?:{_MAYBE})\b", re.IGNORECASE)
+ALTERNATIVE = re.compile(
+    rf"(?:\b(?:or|o|ou|oder|или|alternatively|otherwise|{_MAYBE})\b,?|或者?|还是|または|또는)"
+    rf"(?: (?:{_MAYBE}|it|it's|is|even))*"
+    r"|(?-i:\b(?P<also>[A-Z]))\)? (?:is (?:also|equally|just as) "
+    r"(?:possible|plausible|likely|correct|valid)|(?:could|might|may) also)",
+    re.IGNORECASE,
+)
+JOINS_ALTERNATIVES = re.compile(
+    rf"^\W*(?:and\W*)?$|\b(?:or|otherwise|alternatively|{_MAYBE})\b[^.\n]{{0,25}}$", re.IGNORECASE
+)
+OPENS_ALTERNATIVE = re.compile(
+    r"\b(?:or|either|whether|if|otherwise|alternatively|also|between|unsure|unclear|not sure"
+    r"|(?:cannot|can't|unable to|hard to|impossible to) (?:tell|say|determine))\b",
+    re.IGNORECASE,
+)
+NEGATION = re.compile(
+    r"\b(?:not|no|never|neither|nor|cannot|wrong|incorrect|unlikely|except|than|instead of|unlike"
+    r"|without|rules? out|ruled out|eliminat\w+|exclud\w+|reject\w*|doubt|opposite)\b|n['’]t\b",
+    re.IGNORECASE,
+)
+DOUBT = re.compile(r"\b(?:sure|certain|tell|know|clear|decide)\b", re.IGNORECASE)
+CHANGE_OF_MIND = re.compile(r"\b(?:wait|actually|correction|on second thoughts?)\b", re.IGNORECASE)
+CONCLUSION = re.compile(
+    r"\b(?:so|therefore|thus|hence|but|which leaves|leaving|which means)\b|;", re.IGNORECASE
+)
+
+# A capital that stands alone, unless it is the article or the pronoun before a word.
+MENTIONED_LETTER = re.compile(
+    r"(?<![\w'’/-])(?!(?:A|I) (?!(?:or|and|is|nor)\b)[a-z])([A-Z])(?![\w'’-])"
+)
+# A last letter is an answer after these, and a name after others: "from point A to point B".
+FINAL_LETTER = re.compile(
+    rf"(?:^|[,:(\[=>→—-]|\b(?i:is|be|it's|it’s|with|choose|pick|select|say|guess|leaves|matches"
+    rf"|likely|probably|definitely|clearly|actually|answer|{_OPTION}))"
+    r""" ?["'(\[]?(?P<letter>[A-Z])["')\]]{0,2}(?: \([^()]{0,200}\))?$"""
+)
+LIST_ENTRY = re.compile(
+    r"(?:^|[;.] )(?:[-•] )?(?:Option )?\(?([A-Z])(?:[.:)](?: |$)| - )", re.MULTILINE
+)
+EMPHASIS = re.compile(r"(?:\*\*|__|\((?=[A-Z]\)))([^*_\n()]{1,200})(?:\*\*|__|\))")

@@ -1,0 +1,1 @@
+"""Results for people: tables in four formats, and one offline page."""

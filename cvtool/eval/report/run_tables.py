@@ -1,0 +1,133 @@
+"""The tables of one run, from the content of its `scores.json`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from cvtool.eval.report.tables import ABSENT, Table, interval, percent, with_interval
+
+Scores = Mapping[str, Any]
+
+METRIC_TITLES = {
+    "accuracy": "Sample-wise accuracy",
+    "group_accuracy": "Group-wise accuracy (at least 3 of 4 variants)",
+    "mirror_consistency": "Consistency under mirroring",
+    "reversal_consistency": "Consistency under reversal",
+}
+SLICE_TITLES = {
+    "category": "category",
+    "variant": "variant",
+    "task": "task",
+    "source": "source",
+    "origin": "label origin",
+    "split": "split",
+    "motion": "camera and object motion",
+}
+# A title, and what the figure is a share of.
+DIAGNOSES = {
+    "forward_bias": (
+        "Forward bias",
+        "Of wrong answers that say forward or backward, those that say forward.",
+    ),
+    "turn_as_travel": (
+        "Turning mistaken for travel",
+        "Of wrong answers about a turn, those that say it travelled without turning.",
+    ),
+    "camera_as_object": (
+        "Camera motion attributed to the object",
+        "Of wrong answers that move the object along the camera's axis, those that go the "
+        "camera's way. Below chance, the model reports how the picture slides.",
+    ),
+    "static_to_dynamic_drop": (
+        "Static-to-dynamic drop",
+        "Points of accuracy lost when the other party, camera or scene, moves too.",
+    ),
+    "letter_bias": (
+        "Letter bias",
+        "Of wrong answers that could have gone to the most favoured letter, those that did.",
+    ),
+}
+_FIGURE_HEADER = ("%", "95% interval", "Chance %", "n")
+
+
+def _cells(figure: Mapping[str, Any]) -> list[str]:
+    return [percent(figure["value"]), interval(figure), percent(figure["chance"]), str(figure["n"])]
+
+
+def slice_of(metrics: Mapping[str, Any], metric: str, key: str) -> dict[str, Any]:
+    """The figures named `metric/key=value`, by value."""
+    prefix = f"{metric}/{key}="
+    return {k.removeprefix(prefix): v for k, v in metrics.items() if k.startswith(prefix)}
+
+
+def headline(scores: Scores) -> Table:
+    metrics, other = scores["metrics"], scores["other_protocol"]
+    rows = [[title, *_cells(metrics[k])] for k, title in METRIC_TITLES.items() if k in metrics]
+    note = ", ".join(f"{number:,} {name}" for name, number in scores["counts"].items()) + "."
+    if other:
+        rows += [
+            [f"{title}, {other['protocol']} protocol", *_cells(other["metrics"][name])]
+            for name, title in METRIC_TITLES.items()
+            if name in other["metrics"]
+        ]
+        note += f" The protocols judge {other['items_judged_otherwise']:,} items differently."
+    title = f"{scores['name']} on {scores['dataset']['name']}, {scores['protocol']} protocol"
+    return Table("headline", title, ("Figure", *_FIGURE_HEADER), rows, note)
+
+
+def by_slice(scores: Scores, key: str) -> Table:
+    metrics = scores["metrics"]
+    groups = slice_of(metrics, "group_accuracy", key)
+    header = [SLICE_TITLES[key].capitalize(), "Sample-wise %", *_FIGURE_HEADER[1:]]
+    header += ["Group-wise %", "Group interval", "Group chance %", "Groups"] if groups else []
+    rows = []
+    for value, figure in slice_of(metrics, "accuracy", key).items():
+        grouped = _cells(groups[value]) if value in groups else [ABSENT] * 4
+        rows.append([value, *_cells(figure), *(grouped if groups else [])])
+    return Table(f"by_{key}", f"Accuracy by {SLICE_TITLES[key]}", header, rows)
+
+
+def by_category(scores: Scores) -> Table:
+    """Narrow enough for a terminal."""
+    metrics = scores["metrics"]
+    groups = slice_of(metrics, "group_accuracy", "category")
+    rows = []
+    for name, figure in slice_of(metrics, "accuracy", "category").items():
+        pair = (figure, groups.get(name))
+        chances = " / ".join(f"{each['chance'] * 100:.1f}" for each in pair if each)
+        rows.append([name, *map(with_interval, pair), chances])
+    header = ("Category", "Sample-wise %", "Group-wise %", "Chance %")
+    return Table("categories", "Accuracy by category", header, rows)
+
+
+def diagnosis_title(name: str, result: Mapping[str, Any]) -> str:
+    return DIAGNOSES[name][0] + (f" ({result['letter']})" if "letter" in result else "")
+
+
+def verdict(result: Mapping[str, Any]) -> str:
+    if causes := result.get("explained_by"):
+        return f"may come from: {', '.join(DIAGNOSES[cause][0].lower() for cause in causes)}"
+    return "found" if result["found"] else "not shown"
+
+
+def diagnoses(scores: Scores) -> Table:
+    rows = [
+        [diagnosis_title(name, result), *_cells(result), verdict(result)]
+        for name, result in scores["diagnoses"].items()
+    ]
+    return Table("diagnoses", "Diagnoses", ("Diagnosis", *_FIGURE_HEADER, "Verdict"), rows)
+
+
+def protocols(scores: Scores) -> Table:
+    other = scores["other_protocol"] or {"protocol": "", "metrics": {}}
+    rows = [
+        [name, with_interval(scores["metrics"][name]), with_interval(figure)]
+        for name, figure in other["metrics"].items()
+    ]
+    header = ("Figure", f"{scores['protocol']} %", f"{other['protocol']} %")
+    return Table("protocols", "The same replies under both protocols", header, rows)
+
+
+def all_tables(scores: Scores) -> list[Table]:
+    slices = [by_slice(scores, key) for key in SLICE_TITLES]
+    tables = [headline(scores), *slices, diagnoses(scores), protocols(scores)]
+    return [table for table in tables if table.rows]

@@ -1,0 +1,101 @@
+"""One table, written for a terminal, a spreadsheet, Markdown or LaTeX. Text stays text in each."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from cvtool.files.atomic import write_lines
+from cvtool.files.tables import write_csv
+
+ABSENT = "-"
+
+_LATEX = {
+    **{character: f"\\{character}" for character in "&%$#_{}"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    # After a row's end, LaTeX would read these as options of `\\`.
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    # The stem of its files.
+    name: str
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    note: str = ""
+
+
+def percent(fraction: float) -> str:
+    return f"{fraction * 100:.2f}"
+
+
+def interval(figure: Mapping[str, Any]) -> str:
+    return f"[{figure['low'] * 100:.1f}, {figure['high'] * 100:.1f}]"
+
+
+def with_interval(figure: Mapping[str, Any] | None) -> str:
+    return f"{percent(figure['value'])} {interval(figure)}" if figure else ABSENT
+
+
+def one_line(text: str) -> str:
+    """Without line breaks, or the control characters that would command a terminal."""
+    return re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", text).strip()
+
+
+def write_tables(folder: Path, tables: Iterable[Table]) -> None:
+    for table in tables:
+        rows = [[_spreadsheet_cell(cell) for cell in row] for row in table.rows]
+        write_csv(folder / f"{table.name}.csv", table.header, rows)
+        write_lines(folder / f"{table.name}.md", markdown(table))
+        write_lines(folder / f"{table.name}.tex", latex(table))
+
+
+def _spreadsheet_cell(cell: str) -> str | float:
+    """A negative number is not a formula, and must not be quoted as one."""
+    if cell == ABSENT:
+        return ""
+    return float(cell) if re.fullmatch(r"-\d{1,9}(\.\d+)?", cell) else cell
+
+
+def markdown(table: Table) -> list[str]:
+    def text(cell: str) -> str:
+        return re.sub(r"[\\`*_\[\]<>|&~$#!]", r"\\\g<0>", one_line(cell))
+
+    def row(cells: Iterable[str]) -> str:
+        return f"| {' | '.join(cells)} |"
+
+    rule = row(["---", *["---:"] * (len(table.header) - 1)])
+    body = [row(map(text, cells)) for cells in table.rows]
+    note = ["", text(table.note)] if table.note else []
+    return [f"**{text(table.title)}**", "", row(map(text, table.header)), rule, *body, *note]
+
+
+def latex(table: Table) -> list[str]:
+    """A `table` that needs no package."""
+
+    def text(cell: str) -> str:
+        return "".join(_LATEX.get(character, character) for character in one_line(cell))
+
+    def row(cells: Iterable[str]) -> str:
+        return " & ".join(map(text, cells)) + r" \\"
+
+    return [
+        r"\begin{table}",
+        r"\centering",
+        rf"\caption{{{text(f'{table.title}. {table.note}')}}}",
+        rf"\begin{{tabular}}{{l{'r' * (len(table.header) - 1)}}}",
+        *(r"\hline", row(table.header), r"\hline", *map(row, table.rows), r"\hline"),
+        r"\end{tabular}",
+        r"\end{table}",
+    ]

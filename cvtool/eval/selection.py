@@ -1,0 +1,68 @@
+"""Which items a run covers. Every filter keeps or drops a whole group."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from cvtool.errors import UsageError, choices_hint
+from cvtool.eval.benchmark import by_group
+from cvtool.schemas.answers import DSI_BENCH_CATEGORIES
+from cvtool.schemas.records import Item
+from cvtool.seeding import digest
+
+_NUMBERED = {str(number): name for number, name in enumerate(DSI_BENCH_CATEGORIES)}
+
+
+@dataclass(frozen=True)
+class Selection:
+    splits: tuple[str, ...] = ()
+    categories: tuple[str, ...] = ()
+    # A number of items, rounded down to whole groups.
+    limit: int | None = None
+    # `I/N`, with I from 1.
+    shard: str | None = None
+
+    def apply(self, items: list[Item], seed: int) -> list[Item]:
+        groups = list(by_group(items).values())
+        categories = [_NUMBERED.get(name, name) for name in self.categories]
+        groups = _having(groups, "split", self.splits)
+        groups = _having(groups, "category", categories)
+        if self.limit is None and self.shard is None:
+            kept = {group[0].group for group in groups}
+            return [item for item in items if item.group in kept]
+        # Files are often sorted by category, so their first rows are no sample.
+        groups.sort(key=lambda group: digest("selection", seed, group[0].group))
+        if self.limit is not None:
+            groups = _first(groups, self.limit)
+        if self.shard is not None:
+            groups = _part(groups, self.shard)
+        kept = {group[0].group for group in groups}
+        return [item for item in items if item.group in kept]
+
+
+def _having(groups: list[list[Item]], name: str, wanted: Sequence[str]) -> list[list[Item]]:
+    present = sorted({getattr(group[0], name) for group in groups})
+    for value in wanted:
+        if value not in present:
+            raise UsageError(f"--{name}: no item has {value!r}. {choices_hint(value, present)}")
+    return [group for group in groups if not wanted or getattr(group[0], name) in wanted]
+
+
+def _first(groups: list[list[Item]], limit: int) -> list[list[Item]]:
+    if limit < 1:
+        raise UsageError("--limit must be 1 or more.")
+    total = 0
+    for count, group in enumerate(groups):
+        total += len(group)
+        if total > limit:
+            return groups[: max(count, 1)]
+    return groups
+
+
+def _part(groups: list[list[Item]], shard: str) -> list[list[Item]]:
+    found = re.fullmatch(r"\s*(\d{1,9})\s*/\s*(\d{1,9})\s*", shard)
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise UsageError(f"--shard {shard!r}: write I/N with I from 1 to N, such as 1/4.")
+    if int(found[2]) > len(groups):
+        raise UsageError(f"--shard {shard}: there are only {len(groups)} groups. Lower N.")
+    return groups[int(found[1]) - 1 :: int(found[2])]

@@ -1,0 +1,1 @@
+"""Figures, their intervals, and diagnoses of what a model gets wrong."""
