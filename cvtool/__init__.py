@@ -7,13 +7,17 @@ from cvtool.errors import CvtoolError
 from cvtool.version import __version__
 
 if TYPE_CHECKING:
+    from cvtool.builders.api import build
+    from cvtool.builders.dsi.augment.run import augment
     from cvtool.eval.evaluation import evaluate
     from cvtool.schemas.dataset import load
 
-__all__ = ["CvtoolError", "__version__", "evaluate", "load"]
+__all__ = ["CvtoolError", "__version__", "augment", "build", "evaluate", "load"]
 
 # Imported on first use, so that `cvtool --help` does not wait for numpy and FFmpeg.
 _HOMES = {
+    "augment": "cvtool.builders.dsi.augment.run",
+    "build": "cvtool.builders.api",
     "evaluate": "cvtool.eval.evaluation",
     "load": "cvtool.schemas.dataset",
 }

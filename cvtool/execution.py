@@ -11,7 +11,7 @@ from typing import Protocol, TypeVar
 
 import loky
 
-from cvtool.errors import InputError
+from cvtool.errors import CvtoolError, InputError
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -51,6 +51,7 @@ class ProcessPool:
                     yield job, InputError(_CRASHED)
 
 
+_UNEXPECTED = "could not be processed: {!r}. If the input is sound, report this as a bug."
 _CRASHED = (
     "the worker crashed on this input, or ran out of memory. "
     "Check that it plays, or convert it to H.264."
@@ -79,6 +80,10 @@ def _run_until_crash(
                     outcome = future.result()
                 except InputError as fault:
                     outcome = fault
+                except (CvtoolError, OSError, loky.BrokenProcessPool):
+                    raise  # A full disk, say, is not this input's fault.
+                except Exception as error:
+                    outcome = InputError(_UNEXPECTED.format(error))
                 yield running.pop(future), outcome
     except loky.BrokenProcessPool:
         return list(running.values())

@@ -20,13 +20,15 @@ class Tally:
         self._bar = bar
         self._task = bar.add_task(title, total=total, detail="")
         self._done = 0
+        self._has_spoken = False
         self._last_line = time.monotonic()
 
     def advance(self, detail: str = "") -> None:
         self._done += 1
         self._bar.update(self._task, advance=1, detail=detail)
         due = time.monotonic() - self._last_line >= SECONDS_BETWEEN_LINES
-        if self._bar.disable and (due or self._done == self._total):
+        self._has_spoken |= due
+        if self._bar.disable and (due or (self._has_spoken and self._done == self._total)):
             self._last_line = time.monotonic()
             log.info("%s", f"{self._title}: {self._done}/{self._total} {detail}".rstrip())
 

@@ -2,7 +2,12 @@
 
 import click
 
+from cvtool.cli.audit import audit_command
+from cvtool.cli.compare import compare_command
+from cvtool.cli.augment import augment
+from cvtool.cli.build import build
 from cvtool.cli.evaluate import eval_command
+from cvtool.cli.schema import schema
 from cvtool.version import __version__
 
 
@@ -12,4 +17,9 @@ def main() -> None:
     """Build and score benchmarks of spatial understanding."""
 
 
+main.add_command(build)
 main.add_command(eval_command)
+main.add_command(compare_command)
+main.add_command(audit_command)
+main.add_command(augment)
+main.add_command(schema)

@@ -51,6 +51,14 @@ def parse_number(text: str) -> float:
     return number
 
 
+def parse_boolean(text: str, name: str) -> bool:
+    """True or false as tables spell them. Raises ValueError, which names the field."""
+    spelling = text.strip().casefold().removesuffix(".0")
+    if spelling not in ("true", "yes", "1", "false", "no", "0"):
+        raise ValueError(f"{name}: {text!r} is not allowed. Allowed: true, false")
+    return spelling in ("true", "yes", "1")
+
+
 def parse_json(text: str, where: str) -> Any:
     try:
         return json.loads(text)

@@ -17,10 +17,8 @@ from av.video.reformatter import VideoReformatter
 from cvtool.errors import InputError
 from cvtool.media.frames import Orientation, TimedFrame, frame_of_image
 
-VIDEO_SUFFIXES = frozenset(
-    ".3gp .asf .avi .flv .gif .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .mxf .ogv .ts .webm .wmv "
-    ".y4m".split()
-)
+_EXTENSIONS = "3gp asf avi flv gif m2ts m4v mkv mov mp4 mpeg mpg mts mxf ogv ts webm wmv y4m"
+VIDEO_SUFFIXES = frozenset(f".{extension}" for extension in _EXTENSIONS.split())
 MAX_PIXELS = 8192 * 8192
 MAX_ASPECT = 16
 
@@ -48,7 +46,7 @@ def decode_images(paths: Sequence[Path], rate: Fraction) -> Generator[TimedFrame
     scaler = VideoReformatter()
     for index, path in enumerate(paths):
         try:
-            image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR)
+            image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR_RGB)
         except (OSError, cv2.error):
             image = None
         if image is None:
@@ -115,7 +113,7 @@ def _decoded(
     if not started:
         raise InputError(f"{path}: holds no frame that can be decoded. {_AGAIN}")
     promised = _promised_seconds(container, stream)
-    if promised - reached > max(0.1, _MISSING_FRAMES_ALLOWED / _nominal_rate(stream)):
+    if promised - reached > max(0.1, _MISSING_FRAMES_ALLOWED / float(_nominal_rate(stream))):
         raise InputError(
             f"{path}: is truncated: it ends at {reached:.1f} s of {promised:.1f} s. {_AGAIN}"
         )

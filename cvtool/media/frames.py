@@ -102,8 +102,8 @@ class TimedFrame:
         return self.stored.format.is_rgb or self.stored.format.has_palette
 
 
-def frame_of_image(bgr: Pixels, index: int, rate: Fraction, scaler: VideoReformatter) -> TimedFrame:
-    stored = av.VideoFrame.from_ndarray(bgr, format="bgr24")
+def frame_of_image(rgb: Pixels, index: int, rate: Fraction, scaler: VideoReformatter) -> TimedFrame:
+    stored = av.VideoFrame.from_ndarray(rgb, format="rgb24")
     return TimedFrame(index, index / rate, 1 / rate, rate, stored, scaler)
 
 

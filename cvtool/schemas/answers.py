@@ -8,6 +8,8 @@ turn, and the other way round, in the tasks `camera_motion` and `object_motion`.
 from collections.abc import Mapping
 
 REST = "rest"
+# A written option that names no motion, such as "Cannot be determined".
+OTHER = "other"
 
 # In the order of DSI-Bench's `cate` numbers.
 OBJECT_FIXED_CAMERA = "object_fixed_camera"

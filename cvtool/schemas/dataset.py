@@ -36,6 +36,8 @@ ITEMS = "items.jsonl"
 SKIPPED = "skipped.jsonl"
 REVIEW = "review.jsonl"
 MEDIA = "media"
+# What makes a rebuild quick. It is no part of the dataset, and may be deleted.
+CACHE = ".cache"
 
 
 @dataclass(frozen=True)
@@ -155,6 +157,10 @@ def _refuse_foreign(root: Path, benchmark: str) -> None:
 class DatasetWriter:
     root: Path
     info: DatasetInfo
+
+    def has_assets(self) -> bool:
+        path = self.root / ASSETS
+        return path.exists() and path.stat().st_size > 0
 
     def stored_labels(self) -> list[Label]:
         path = self.root / LABELS

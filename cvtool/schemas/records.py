@@ -82,7 +82,12 @@ class Label(Record):
     reversed: bool = Field(False, description="Whether it describes the clip played backwards.")
     origin: Origin
     collection: str = Field(description="The table or source that gave it.")
-    revision: int = Field(1, description="A collection's last revision for a video is in force.")
+    revision: int = Field(
+        1,
+        description="Counts the dataset's batches of labels. "
+        "A collection's last revision for a video replaces its earlier ones.",
+    )
+    object_id: str | None = Field(None, description="Ties an object's labels together, unnamed.")
     annotator: str | None = None
     facts: dict[str, Any] = Field(description="For dsi, a motion record.")
     note: str | None = None
@@ -119,22 +124,25 @@ class Item(Record):
         return self
 
 
-class Skipped(Record):
-    """An input or a question that was left out."""
-
+class LeftOut(Record):
     input: str
     reason: str
-    kind: str = Field("input", description="A short code for counting, such as `lopsided`.")
+    kind: str = Field("bad_input", description="A short code for counting, such as `lopsided`.")
+
+    def describe(self) -> str:
+        return self.reason if self.input in self.reason else f"{self.input}: {self.reason}"
+
+
+class Skipped(LeftOut):
+    """An input or a question that was left out."""
+
     group: str | None = None
 
 
-class Review(Record):
+class Review(LeftOut):
     """A question that waits for a person."""
 
     group: str
-    input: str
-    reason: str
-    kind: str
     asset: str | None = None
     template: str | None = None
     labels: list[str] = Field([], description="Ids of the labels that a verdict would judge.")

@@ -1,0 +1,1 @@
+"""The `dsi` benchmark: motion in video."""

@@ -1,0 +1,1 @@
+"""`cvtool augment`: the other three variants of questions that people wrote."""

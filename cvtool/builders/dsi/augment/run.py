@@ -1,0 +1,215 @@
+"""Builds a dataset folder from written questions and their videos."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from cvtool.builders.dsi.augment.doubts import doubt
+from cvtool.builders.dsi.augment.rewrite import Options, four_variants
+from cvtool.builders.dsi.augment.written import Written, read_written
+from cvtool.builders.dsi.checksums import checksums, video_id
+from cvtool.builders.dsi.clips import remove_unused_media
+from cvtool.builders.dsi.cutting import WHOLE
+from cvtool.builders.dsi.standardize import Job, standardize_all
+from cvtool.builders.dsi.video import SourceVideo, VideoFile
+from cvtool.builders.faults import nothing_built, print_faults, without_machine_paths
+from cvtool.builders.manifest import licences
+from cvtool.builders.regeneration import DEFAULT_OUT
+from cvtool.builders.summary import BuildSummary, losses, tabulate
+from cvtool.errors import CvtoolError, InputError, UsageError
+from cvtool.execution import Executor, ProcessPool
+from cvtool.files.tables import write_csv
+from cvtool.schemas import answers
+from cvtool.schemas.dataset import read_info, writing
+from cvtool.schemas.records import LETTERS, Asset, DatasetInfo, Item, Review, Skipped, Variant
+from cvtool.seeding import digest
+from cvtool.version import __version__
+
+KIND = "augment"
+REWRITTEN = "rewritten.csv"
+
+PathLike = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class _Rewritten:
+    written: Written
+    key: str
+    variants: dict[Variant, Options]
+
+
+def augment(
+    qa_file: PathLike,
+    *,
+    videos: PathLike | None = None,
+    out: PathLike | None = None,
+    assume_no_turn: bool = False,
+    jobs: int | None = None,
+) -> BuildSummary:
+    """Make the mirrored and reversed variants of written questions, as `cvtool augment` does."""
+    table, folder = Path(qa_file).absolute(), Path(out or DEFAULT_OUT)
+    roots = _video_roots(table, videos)
+    rows = list(read_written(table))
+    skipped = [row for row in rows if isinstance(row, Skipped)]
+    sure, review = _rewrite([row for row in rows if isinstance(row, Written)], assume_no_turn)
+    if (stored := read_info(folder)) and KIND not in stored.recipe:
+        raise CvtoolError(
+            f"{folder}: holds a dataset that `cvtool build` made. Choose another --out."
+        )
+    recipe = {
+        "qa_file": os.path.relpath(table, folder),
+        "videos": videos and os.path.relpath(videos, folder),
+        "assume_no_turn": assume_no_turn,
+    }
+    info = DatasetInfo(
+        benchmark="dsi", built_with=__version__, recipe={KIND: recipe}, licences=licences([KIND])
+    )
+    with writing(folder, info) as writer:
+        names = list(dict.fromkeys(question.written.video for question in sure))
+        assets, encoded = _standardize(folder.absolute(), names, roots, ProcessPool(jobs), skipped)
+        skipped = without_machine_paths(skipped, [table, *roots])
+        print_faults(skipped)
+        if not assets and (writer.has_assets() or not (sure or review)):
+            raise nothing_built(writer, skipped)
+        items = [i for q in sure if q.written.video in assets for i in _items(q, assets)]
+        _write_table(folder / REWRITTEN, sure)
+        writer.finish(assets.values(), items, skipped, review)
+        remove_unused_media(folder, list(assets.values()))
+    questions = [item for item in items if item.variant == "std"]
+    return BuildSummary(
+        out=str(folder),
+        benchmark="dsi",
+        counts={
+            "rows": len(rows),
+            "rewritten": len(sure),
+            "assets": len(assets),
+            "encoded": encoded,
+            "groups": len(questions),
+            "items": len(items),
+            "skipped": len(skipped),
+            "review": len(review),
+        },
+        tables={
+            "category": tabulate(
+                rewritten=(question.written.category for question in sure),
+                questions=(item.category for item in questions),
+            )
+        },
+        skipped=losses(skipped),
+        review=losses(review),
+    )
+
+
+def _video_roots(table: Path, videos: PathLike | None) -> list[Path]:
+    for path in (table, videos):
+        if path is not None and not Path(path).exists():
+            raise UsageError(f"{path}: does not exist. Check the path.")
+    if videos is not None:
+        return [Path(videos).absolute()]
+    # The last is where DSI-Bench keeps them, seen from its `metadatas` folder.
+    here = table.parent
+    return [here, here / "videos", here / "videos/std", here.parent / "videos/std"]
+
+
+def _rewrite(
+    rows: Sequence[Written], assume_no_turn: bool
+) -> tuple[list[_Rewritten], list[Review]]:
+    sure, review = [], []
+    repeats: Counter[str] = Counter()
+    for written in rows:
+        content = digest(written.video, written.question, written.options)
+        repeats[content] += 1
+        key = digest(content, repeats[content])[:12]
+        variants = four_variants(written)
+        if found := doubt(written, variants["reverse"], assume_no_turn):
+            proposal = {
+                v: {"options": o.texts, "answer": LETTERS[o.answer]} for v, o in variants.items()
+            }
+            review.append(
+                Review(
+                    group=key,
+                    input=written.video,
+                    kind=found[0],
+                    reason=f"{written.where.rpartition(os.sep)[2]}: {found[1]}",
+                    proposal={"question": written.question, **proposal},
+                )
+            )
+        else:
+            sure.append(_Rewritten(written, key, variants))
+    return sure, review
+
+
+def _standardize(
+    root: Path, names: Sequence[str], roots: Sequence[Path], pool: Executor, skipped: list[Skipped]
+) -> tuple[dict[str, Asset], int]:
+    """Each video whole, by name, and how many were encoded. Faults are added to `skipped`."""
+    videos = []
+    for name in names:
+        is_inside = not PurePosixPath(name).is_absolute() and ".." not in PurePosixPath(name).parts
+        if path := next((r / name for r in roots if is_inside and (r / name).is_file()), None):
+            videos.append(SourceVideo(KIND, name, VideoFile(path)))
+        else:
+            reason = "the video was not found. Give the folder that its path is in, with --videos."
+            skipped.append(Skipped(input=name, kind="missing_video", reason=reason))
+    sums = dict(zip((video.name for video in videos), checksums(root, videos), strict=True))
+    jobs = [
+        Job(root, video, video_id(video.name, sha256), (WHOLE,), max_seconds=0)
+        for video in videos
+        if isinstance(sha256 := sums[video.name], str)
+    ]
+    results = {job.video.name: result for job, result in standardize_all(jobs, pool)}
+    assets, encoded = {}, 0
+    for video in videos:
+        result, sha256 = results.get(video.name), str(sums[video.name])
+        if result is None or isinstance(result, InputError):
+            skipped.append(Skipped(input=video.name, reason=str(result or sums[video.name])))
+            continue
+        skipped += result.skipped
+        encoded += result.encoded
+        for clip in result.clips.values():
+            assets[video.name] = clip.to_asset(video, sha256, sha256[:16], "test")
+    return assets, encoded
+
+
+def _items(question: _Rewritten, assets: dict[str, Asset]) -> Iterator[Item]:
+    written, asset = question.written, assets[question.written.video]
+    mover = "camera" if written.is_about_camera else "object"
+    is_relation = written.category in (answers.DISTANCE, answers.ORIENTATION)
+    for variant, options in question.variants.items():
+        yield Item(
+            id=f"{asset.id}-{question.key}-{variant}",
+            task=written.category if is_relation else f"{mover}_motion",
+            category=written.category,
+            split=asset.split,
+            asset=asset.id,
+            group=f"{asset.id}-{question.key}",
+            variant=variant,
+            media=[asset.media[variant].path],
+            question=written.question,
+            options=options.texts,
+            option_values=[code or answers.OTHER for code in options.codes],
+            answer=LETTERS[options.answer],
+            input=written.video,
+            origin=written.origin,
+            tags={"source": KIND, "place": asset.place},
+        )
+
+
+def _write_table(path: Path, questions: Sequence[_Rewritten]) -> None:
+    """DSI-Bench's form, with the variants stacked. It needs no video."""
+    numbers = {name: number for number, name in enumerate(answers.DSI_BENCH_CATEGORIES)}
+    rows = (
+        [
+            variant,
+            numbers.get(question.written.category, question.written.category),
+            question.written.video,
+            question.written.question,
+            "; ".join(f"{LETTERS[i]}: {text}" for i, text in enumerate(options.texts)),
+            LETTERS[options.answer],
+        ]
+        for question in questions
+        for variant, options in question.variants.items()
+    )
+    write_csv(path, ["aug", "cate", "relative_path", "question", "options", "GT"], rows)

@@ -1,0 +1,93 @@
+"""`cvtool build dsi`: sources, then assets, then labels, then items."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from cvtool.builders.dsi.assets import AssetMaker
+from cvtool.builders.dsi.clips import remove_unused_media
+from cvtool.builders.dsi.label_log import LabelLog
+from cvtool.builders.dsi.questions import Asked, ask_all
+from cvtool.builders.dsi.recipe import DsiRecipe
+from cvtool.builders.dsi.rendered.source import rendered_videos
+from cvtool.builders.dsi.sampling import in_seeded_order
+from cvtool.builders.dsi.sources import discover
+from cvtool.builders.dsi.tables import LabelTables
+from cvtool.builders.faults import nothing_built, print_faults, without_machine_paths
+from cvtool.builders.manifest import licences
+from cvtool.builders.regeneration import choose_recipe, remember_location, storable
+from cvtool.builders.summary import BuildSummary, losses, tabulate
+from cvtool.execution import ProcessPool
+from cvtool.schemas.dataset import writing
+from cvtool.schemas.records import DatasetInfo, Skipped
+from cvtool.templates.balance import text_gap
+from cvtool.templates.catalogue import load_templates
+from cvtool.version import __version__
+
+BENCHMARK = "dsi"
+
+
+def build(out: Path | None, given: Mapping[str, Any], jobs: int | None) -> BuildSummary:
+    out, recipe = choose_recipe(DsiRecipe, BENCHMARK, out, given)
+    templates = load_templates(recipe.templates)
+    videos, skipped = discover(recipe, out) if recipe.sources else (rendered_videos(recipe), [])
+    tables = LabelTables(recipe.labels, videos)
+    ordered = in_seeded_order(videos, recipe.quotas, recipe.seed)
+    info = DatasetInfo(
+        benchmark=BENCHMARK,
+        built_with=__version__,
+        recipe=storable(recipe, out),
+        licences=licences(video.kind for video in videos),
+    )
+    with writing(out, info) as writer:
+        label_log = LabelLog(writer.stored_labels())
+        maker = AssetMaker(out.absolute(), recipe, tables, label_log, ProcessPool(jobs))
+        maker.make(ordered)
+        asked = ask_all(maker.assets, maker.labels, templates, recipe)
+        skipped += [*tables.skipped, *tables.without_clips(set(maker.labels))]
+        skipped = without_machine_paths([*skipped, *maker.skipped, *asked.skipped], recipe.paths())
+        print_faults(skipped)
+        if not maker.assets:
+            raise nothing_built(writer, skipped)
+        writer.append_labels(label_log.new)
+        writer.finish(maker.assets, asked.items, skipped, asked.review)
+        remember_location(out)
+        remove_unused_media(out, maker.assets)
+    return _summary(out, maker, asked, skipped)
+
+
+def _summary(out: Path, maker: AssetMaker, asked: Asked, skipped: list[Skipped]) -> BuildSummary:
+    assets = maker.assets
+    questions = [item for item in asked.items if item.variant == "std"]
+    return BuildSummary(
+        out=str(out),
+        benchmark=BENCHMARK,
+        counts={
+            "assets": len(assets),
+            "encoded": maker.encoded,
+            "unlabelled": len(assets) - len(asked.patterns),
+            "groups": len(questions),
+            "items": len(asked.items),
+            "skipped": len(skipped),
+            "review": len(asked.review),
+        },
+        tables={
+            "source": tabulate(
+                clips=(asset.source for asset in assets),
+                questions=(item.tags["source"] for item in questions),
+            ),
+            "motion": tabulate(
+                clips=(asked.patterns.get(asset.id, "unlabelled") for asset in assets),
+                questions=(asked.patterns[item.asset] for item in questions),
+            ),
+            "split": tabulate(
+                clips=(asset.split for asset in assets),
+                questions=(item.split for item in questions),
+            ),
+            "origin": tabulate(questions=(item.origin for item in questions)),
+            "category": tabulate(questions=(item.category for item in questions)),
+        },
+        text_gap=text_gap(asked.items),
+        skipped=losses(skipped),
+        review=losses(asked.review),
+    )

@@ -1,0 +1,47 @@
+"""Content checksums of source videos, read again only when a file has changed."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from pydantic import RootModel
+
+from cvtool.builders.dsi.clips import cache_path, read_cached
+from cvtool.builders.dsi.video import Footage, SourceVideo, stat_fingerprint
+from cvtool.errors import InputError
+from cvtool.files.atomic import write_text
+from cvtool.progress import progress
+from cvtool.seeding import digest
+
+_Known = RootModel[dict[str, str]]
+
+
+def video_id(name: str, sha256: str) -> str:
+    return digest(name, sha256)[:16]
+
+
+def checksums(root: Path, videos: Sequence[SourceVideo]) -> list[str | InputError]:
+    path = cache_path(root, "inputs", "checksums")
+    known = read_cached(path, _Known) or _Known({})
+    before = len(known.root)
+    found: list[str | InputError] = []
+    try:
+        with progress("Reading inputs", len(videos)) as tally:
+            for video in videos:
+                found.append(_checksum(video.footage, known.root))
+                tally.advance()
+    finally:
+        if len(known.root) > before:
+            write_text(path, known.model_dump_json())
+    return found
+
+
+def _checksum(footage: Footage, known: dict[str, str]) -> str | InputError:
+    if not footage.files:
+        return footage.sha256()
+    try:
+        key = stat_fingerprint(footage.files)
+        if key not in known:
+            known[key] = footage.sha256()
+    except OSError as error:
+        return InputError(f"cannot be read ({error.strerror}). Check the file, or its link.")
+    return known[key]

@@ -1,0 +1,120 @@
+"""Encodes a clip's four variants, unless the folder already has them."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from cvtool.builders.dsi.cutting import Take
+from cvtool.builders.dsi.video import Excerpt, SourceVideo
+from cvtool.files.atomic import file_sha256, write_text
+from cvtool.media.encode import write_variants
+from cvtool.media.timing import constant_rate
+from cvtool.schemas.dataset import CACHE, MEDIA
+from cvtool.schemas.records import VARIANTS, Asset, MediaFile, Variant
+
+M = TypeVar("M", bound=BaseModel)
+
+# Raise this when the same input would give other media or other source labels.
+STANDARD = 1
+CLIP_ID = r"(?P<video_id>[0-9a-f]{16})-\d{6,}-\d{6,}"
+
+
+class StoredFile(BaseModel):
+    path: str
+    sha256: str
+    size: int
+    modified: int
+
+    def is_intact(self, root: Path) -> bool:
+        file = root / self.path
+        if not file.is_file() or (stat := file.stat()).st_size != self.size:
+            return False
+        return stat.st_mtime_ns == self.modified or file_sha256(file) == self.sha256
+
+
+class Clip(BaseModel):
+    id: str
+    excerpt: Excerpt
+    end: float
+    width: int
+    height: int
+    frames: int
+    fps: float
+    files: dict[Variant, StoredFile]
+
+    def is_intact(self, root: Path) -> bool:
+        return all(file.is_intact(root) for file in self.files.values())
+
+    def to_asset(self, video: SourceVideo, sha256: str, place: str, split: str) -> Asset:
+        return Asset(
+            id=self.id,
+            source=video.kind,
+            input=video.name,
+            input_sha256=sha256,
+            place=place,
+            split=split,
+            media={v: MediaFile(path=f.path, sha256=f.sha256) for v, f in self.files.items()},
+            width=self.width,
+            height=self.height,
+            frames=self.frames,
+            fps=round(self.fps, 6),
+            duration=round(self.frames / self.fps, 6),
+            start=round(self.excerpt.first_time, 6),
+            end=round(self.end, 6),
+            first_frame=self.excerpt.first_frame,
+            last_frame=self.excerpt.last_frame,
+            tags={"class": video.class_name} if video.class_name else {},
+        )
+
+
+def store_clip(root: Path, video_id: str, take: Take, threads: int) -> tuple[Clip, bool]:
+    """The clip, and whether it had to be encoded."""
+    excerpt = take.excerpt
+    clip_id = f"{video_id}-{excerpt.first_frame:06d}-{excerpt.last_frame:06d}"
+    receipt = cache_path(root, "clips", clip_id)
+    if (clip := read_cached(receipt, Clip)) and clip.is_intact(root):
+        return clip, False
+    rate, order = constant_rate(take.times, take.end, take.nominal_rate)
+    names = {variant: f"{MEDIA}/{variant}/{clip_id}.mp4" for variant in VARIANTS}
+    write_variants(take.store, order, rate, {v: root / name for v, name in names.items()}, threads)
+    clip = Clip(
+        id=clip_id,
+        excerpt=excerpt,
+        end=float(take.end),
+        width=take.store.width,
+        height=take.store.height,
+        frames=len(order),
+        fps=float(rate),
+        files={variant: _stored_file(root, name) for variant, name in names.items()},
+    )
+    write_text(receipt, clip.model_dump_json())
+    return clip, True
+
+
+def remove_unused_media(root: Path, assets: Sequence[Asset]) -> None:
+    """Delete clips that cvtool made and no asset needs. Other files are left alone."""
+    needed = {asset.id for asset in assets}
+    for file in (root / MEDIA).glob("*/*.mp4"):
+        if re.fullmatch(CLIP_ID, file.stem) and file.stem not in needed:
+            file.unlink()
+
+
+def cache_path(root: Path, shelf: str, key: str) -> Path:
+    return root / CACHE / f"{shelf}-{STANDARD}" / f"{key}.json"
+
+
+def read_cached(path: Path, kind: type[M]) -> M | None:
+    """What is absent or unreadable is simply made again."""
+    try:
+        return kind.model_validate_json(path.read_bytes())
+    except (OSError, ValidationError):
+        return None
+
+
+def _stored_file(root: Path, name: str) -> StoredFile:
+    stat = (root / name).stat()
+    sha256 = file_sha256(root / name)
+    return StoredFile(path=name, sha256=sha256, size=stat.st_size, modified=stat.st_mtime_ns)

@@ -1,0 +1,62 @@
+"""The dataset's labels as an append-only log, in which a new revision replaces an old one."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from cvtool.builders.dsi.cutting import Span
+from cvtool.schemas.records import Label
+from cvtool.schemas.truth import labels_in_force
+from cvtool.seeding import digest
+
+
+class LabelLog:
+    def __init__(self, stored: Sequence[Label]) -> None:
+        self.new: list[Label] = []
+        self._revision = 1 + max((label.revision for label in stored), default=0)
+        self._in_force: dict[str, dict[str, list[Label]]] = defaultdict(dict)
+        for label in labels_in_force(stored):
+            self._in_force[label.video_id].setdefault(label.collection, []).append(label)
+
+    def of_video(self, video_id: str) -> list[Label]:
+        """The labels in force that say anything."""
+        collections = self._in_force[video_id].values()
+        return [label for labels in collections for label in labels if not _is_blank(label)]
+
+    def collect(
+        self, collection: str, video: str, video_id: str, entries: Sequence[dict[str, Any]]
+    ) -> None:
+        """Record all that a collection now says of a video, if that is not what it said before.
+
+        `entries` hold a label's own fields. With none, a blank label withdraws the earlier ones.
+        """
+        earlier = self._in_force[video_id].get(collection, [])
+        if not entries and not earlier:
+            return
+        shared = {"video": video, "video_id": video_id, "collection": collection}
+        drafts = [
+            Label(id="", revision=self._revision, **shared, **entry)
+            for entry in entries or [{"origin": earlier[0].origin, "facts": {}}]
+        ]
+        by_content = {_content(draft): draft for draft in drafts}
+        if by_content.keys() == set(map(_content, earlier)):
+            return
+        labels = [
+            draft.model_copy(update={"id": digest(content, self._revision)[:16]})
+            for content, draft in sorted(by_content.items())
+        ]
+        self._in_force[video_id][collection] = labels
+        self.new += labels
+
+    def spans(self, video_id: str) -> list[Span]:
+        """The parts of the video that labels delimit."""
+        spans = {Span(x.start, x.end) for x in self.of_video(video_id) if x.asset is None}
+        return sorted(spans, key=lambda span: (span.start or 0, span.end or float("inf")))
+
+
+def _content(label: Label) -> str:
+    return digest(label.model_dump(exclude={"id", "revision"}, exclude_none=True))
+
+
+def _is_blank(label: Label) -> bool:
+    return not label.facts and label.start is None and label.end is None

@@ -1,0 +1,1 @@
+"""Camera pose files: reading them, and matching them to frames."""

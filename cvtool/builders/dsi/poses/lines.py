@@ -1,0 +1,66 @@
+"""Splits a pose file into lines of fields, whatever separates them."""
+
+import csv
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from cvtool.errors import InputError
+from cvtool.files.text import parse_number, read_text
+from cvtool.schemas.geometry import Array
+
+_FEWEST_FIELDS = 7
+
+
+class Line(NamedTuple):
+    number: int
+    fields: list[str]
+
+
+def data_lines(path: Path) -> list[Line]:
+    """Every line from the first that starts with numbers, without comments and blanks."""
+    lines: list[Line] = []
+    for number, text in enumerate(read_text(path).split("\n"), 1):
+        fields = [] if text.lstrip(' \t"').startswith("#") else _fields(text)
+        if fields and (lines or (len(fields) > 2 and all(map(is_number, fields[:3])))):
+            lines.append(Line(number, fields))
+    if not lines:
+        raise InputError(
+            f"{path}: holds no poses. Give a TUM, KITTI, COLMAP or RealEstate10K file."
+        )
+    return lines
+
+
+def numbers(path: Path, lines: list[Line], widths: tuple[int, ...], name: str) -> Array:
+    """The lines as a table. All must have the same one of these widths."""
+    width = len(lines[0].fields) if len(lines[0].fields) in widths else widths[0]
+    table = np.empty((len(lines), width))
+    for row, line in zip(table, lines, strict=True):
+        where = f"{path}, line {line.number}"
+        if len(line.fields) != width:
+            raise InputError(
+                f"{where}: has {len(line.fields)} values where a {name} pose has {width}. "
+                "Complete the line, or correct --pose-format."
+            )
+        try:
+            row[:] = [parse_number(field) for field in line.fields]
+        except ValueError as error:
+            raise InputError(f"{where}: {error}. Correct the line.") from None
+    return table
+
+
+def is_number(field: str) -> bool:
+    try:
+        parse_number(field)
+    except ValueError:
+        return False
+    return True
+
+
+def _fields(text: str) -> list[str]:
+    # A comma separates values only where nothing else does; otherwise it is a decimal mark.
+    spaced = text.replace(";", " ").replace("|", " ").split()
+    if "," in text and ";" not in text and len(spaced) < _FEWEST_FIELDS:
+        spaced = next(csv.reader([text], skipinitialspace=True))
+    return [field for field in (part.strip(' \t",') for part in spaced) if field]

@@ -1,0 +1,85 @@
+"""From labelled assets to items, and to the lists of what was left out."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from pydantic import ValidationError
+
+from cvtool.builders.dsi.recipe import DsiRecipe
+from cvtool.schemas.motion import Motion
+from cvtool.schemas.records import Asset, Item, Label, Review, Skipped, explain
+from cvtool.schemas.truth import ClipTruth, resolve
+from cvtool.templates.balance import balance
+from cvtool.templates.definition import Template
+from cvtool.templates.engine import Question, ask
+from cvtool.templates.items import to_items
+from cvtool.templates.readings import camera_pattern
+
+
+@dataclass
+class Asked:
+    items: list[Item] = field(default_factory=list)
+    review: list[Review] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
+    # By labelled asset, what its camera and its objects do.
+    patterns: dict[str, str] = field(default_factory=dict)
+
+
+def ask_all(
+    assets: Sequence[Asset],
+    labels: Mapping[str, Sequence[Label]],
+    templates: Sequence[Template],
+    recipe: DsiRecipe,
+) -> Asked:
+    asked = Asked()
+    questions: list[Question] = []
+    for asset in (asset for asset in assets if labels[asset.id]):
+        try:
+            truth = resolve([_checked(label) for label in labels[asset.id]])
+        except ValidationError as error:
+            reason = f"a stored label of {asset.id}: {explain(error)}. Correct labels.jsonl."
+            asked.skipped.append(Skipped(input=asset.input, kind="bad_label", reason=reason))
+            continue
+        asked.patterns[asset.id] = _pattern(truth)
+        outcomes = list(ask(asset, truth, templates))
+        questions += [outcome for outcome in outcomes if isinstance(outcome, Question)]
+        asked.review += [outcome for outcome in outcomes if isinstance(outcome, Review)]
+        asked.skipped += [outcome for outcome in outcomes if isinstance(outcome, Skipped)]
+        if not outcomes:
+            asked.skipped.append(_undecided(asset, labels[asset.id]))
+
+    if recipe.balance:
+        kept = balance(questions, regroup=True)
+        groups = {question.group for question in kept}
+        asked.skipped += [_unbalanced(q) for q in questions if q.group not in groups]
+        questions = kept
+    elif not recipe.sources:
+        # The built-in set has more true answers than it can ask in balance. None is a loss.
+        questions = balance(questions, regroup=False)
+    asked.items = [item for question in questions for item in to_items(question, recipe.seed)]
+    return asked
+
+
+def _checked(label: Label) -> Label:
+    """Other tools may append labels, so their facts are not taken on trust."""
+    return label.model_copy(update={"facts": Motion.model_validate(label.facts).known()})
+
+
+def _pattern(truth: ClipTruth) -> str:
+    objects = {own.facts["std"].travel("object").pattern for own in truth.objects.values()}
+    camera = camera_pattern(truth.camera.facts["std"])
+    return f"camera {camera}, object {'/'.join(sorted(objects)) or 'unknown'}"
+
+
+def _undecided(asset: Asset, labels: Sequence[Label]) -> Skipped:
+    notes = "; ".join(dict.fromkeys(label.note for label in labels if label.note))
+    reason = f"its labels decide no question{f' ({notes})' if notes else ''}. Add to them."
+    return Skipped(input=asset.input, kind="no_question", reason=reason)
+
+
+def _unbalanced(question: Question) -> Skipped:
+    reason = (
+        f"--balance left out the {question.template.id} question: too few other clips in "
+        f"{question.category} have an answer to set against {question.answers['std']}."
+    )
+    return Skipped(input=question.asset.input, group=question.group, kind="balance", reason=reason)

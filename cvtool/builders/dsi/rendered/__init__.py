@@ -1,0 +1,1 @@
+"""The built-in set: scenes drawn from exact poses."""

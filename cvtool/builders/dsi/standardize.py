@@ -1,0 +1,145 @@
+"""The work on one video: decode it once, store its clips, and read its source's labels."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from cvtool.builders.dsi.clips import Clip, cache_path, read_cached, store_clip
+from cvtool.builders.dsi.cutting import MIN_SHOT_SECONDS, Span, Take, cut_shots, cut_spans
+from cvtool.builders.dsi.video import Excerpt, SourceVideo, Statement
+from cvtool.errors import InputError
+from cvtool.execution import Executor
+from cvtool.files.atomic import write_text
+from cvtool.media.frames import TimedFrame
+from cvtool.progress import progress
+from cvtool.schemas.records import VARIANTS, Skipped
+from cvtool.seeding import digest
+
+# A span may end this long after its video, since people round up.
+_OVERSHOOT_SECONDS = 1.0
+
+
+@dataclass(frozen=True)
+class Job:
+    root: Path
+    video: SourceVideo
+    video_id: str
+    # With none, the video is split into shots.
+    spans: tuple[Span, ...]
+    max_seconds: float
+    threads: int = 1
+
+    def fingerprint(self) -> str:
+        labels = self.video.labels and self.video.labels.fingerprint()
+        return digest(self.spans or self.max_seconds, labels)
+
+
+class Standardized(BaseModel):
+    fingerprint: str
+    clips: dict[str, Clip] = {}
+    clip_of_span: list[tuple[Span, str]] = []
+    statements: dict[str, list[Statement]] = {}
+    skipped: list[Skipped] = []
+    warnings: list[str] = []
+    # How many clips this run encoded.
+    encoded: int = 0
+
+
+def standardize_all(
+    jobs: Sequence[Job], executor: Executor
+) -> Iterator[tuple[Job, Standardized | InputError]]:
+    """Each job's result, from the cache where its inputs and its media are as they were."""
+    waiting = []
+    for job in jobs:
+        done = read_cached(cache_path(job.root, "videos", job.video_id), Standardized)
+        if (
+            done
+            and done.fingerprint == job.fingerprint()
+            and all(clip.is_intact(job.root) for clip in done.clips.values())
+        ):
+            yield job, done
+        else:
+            waiting.append(job)
+    # With fewer videos than cores, the spare cores encode variants side by side.
+    threads = min(len(VARIANTS), max(1, executor.workers // max(1, len(waiting))))
+    with progress("Standardizing videos", len(waiting)) as tally:
+        for outcome in executor.run(standardize, [replace(j, threads=threads) for j in waiting]):
+            tally.advance()
+            yield outcome
+
+
+def standardize(job: Job) -> Standardized:
+    result = Standardized(fingerprint=job.fingerprint())
+    with closing(job.video.footage.frames()) as decoded:
+        frames = _Counted(decoded)
+        if job.spans:
+            _store_spans(job, frames, result)
+        else:
+            _store_shots(job, frames, result)
+        if job.video.labels and result.clips:
+            whole = frames.to_the_end()
+            for clip in result.clips.values():
+                result.statements[clip.id] = job.video.labels.describe(clip.excerpt, whole)
+    receipt = result.model_dump_json(exclude={"encoded"}, exclude_none=True)
+    write_text(cache_path(job.root, "videos", job.video_id), receipt)
+    return result
+
+
+class _Counted:
+    """Passes frames on, and remembers how far the video has come."""
+
+    def __init__(self, frames: Iterable[TimedFrame]) -> None:
+        self._frames = iter(frames)
+        self.seen = Excerpt(0, -1, 0.0, 0.0)
+
+    def __iter__(self) -> Iterator[TimedFrame]:
+        for frame in self._frames:
+            self.seen = Excerpt(0, frame.index, 0.0, float(frame.time))
+            yield frame
+
+    def to_the_end(self) -> Excerpt:
+        for _ in self:
+            pass
+        return self.seen
+
+
+def _store_spans(job: Job, frames: _Counted, result: Standardized) -> None:
+    for span, take in cut_spans(frames, job.spans):
+        if len(take.times) < 2:
+            continue
+        result.clip_of_span.append((span, _store(job, take, result)))
+        if span.end is not None and span.end > take.end + _OVERSHOOT_SECONDS:
+            result.warnings.append(
+                f"{job.video.name}: a label ends at {span.end:g} s, but its last frame ends at "
+                f"{float(take.end):.2f} s. Check that its times count from the first frame."
+            )
+    for span in [span for span in job.spans if span not in dict(result.clip_of_span)]:
+        reason = (
+            f"the span from {span} holds fewer than two frames. Its times must count from the "
+            f"first frame, and the last frame read is at {frames.seen.last_time:.2f} s."
+        )
+        result.skipped.append(Skipped(input=job.video.name, kind="bad_span", reason=reason))
+
+
+def _store_shots(job: Job, frames: _Counted, result: Standardized) -> None:
+    for take, is_fragment in cut_shots(frames, job.max_seconds):
+        if is_fragment:
+            reason = (
+                f"the shot at {float(take.start):.2f} s lasts under {MIN_SHOT_SECONDS} s. "
+                "To keep it, give it a label with a start and an end."
+            )
+            result.skipped.append(Skipped(input=job.video.name, kind="short_shot", reason=reason))
+        elif len(take.times) < 2:
+            raise InputError("is a still picture, so it shows no motion. Give a video.")
+        else:
+            _store(job, take, result)
+
+
+def _store(job: Job, take: Take, result: Standardized) -> str:
+    clip, is_new = store_clip(job.root, job.video_id, take, job.threads)
+    result.clips[clip.id] = clip
+    result.encoded += is_new
+    return clip.id

@@ -1,0 +1,99 @@
+"""Joins the rows of label tables to videos, and hands them to the label log."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from cvtool.builders.dsi.cutting import WHOLE
+from cvtool.builders.dsi.label_log import LabelLog
+from cvtool.builders.dsi.label_table import BadRow, LabelRow, read_labels
+from cvtool.builders.dsi.matching import VideoIndex, stored_clip
+from cvtool.builders.dsi.video import SourceVideo
+from cvtool.schemas.records import Skipped
+
+log = logging.getLogger(__name__)
+
+Rows = dict[str, list[LabelRow]]
+
+
+class LabelTables:
+    """Every row of every table, read before any video is."""
+
+    def __init__(self, paths: Sequence[Path], videos: Sequence[SourceVideo]) -> None:
+        self.skipped: list[Skipped] = []
+        self._collections = dict(zip(paths, _collection_names(paths), strict=True))
+        self._of_video: dict[int, Rows] = defaultdict(dict)
+        # Rows that name a stored clip, by its video's id.
+        self._of_clips: dict[str, Rows] = defaultdict(dict)
+        index = VideoIndex(videos if paths else [])
+        for path, collection in self._collections.items():
+            for row in read_labels(path):
+                self._place(row, collection, index)
+
+    def hand_over(self, video: SourceVideo, video_id: str, label_log: LabelLog) -> None:
+        by_name, by_clip = self._of_video.get(id(video), {}), self._of_clips.get(video_id, {})
+        for path, collection in self._collections.items():
+            if collection in by_name or collection in by_clip:
+                rows = by_name.get(collection, []) + by_clip.get(collection, [])
+                label_log.collect(collection, video.name, video_id, list(map(_entry, rows)))
+            elif any(label.collection == collection for label in label_log.of_video(video_id)):
+                log.warning(
+                    "%s no longer has a row for %s, whose earlier labels stay in force. "
+                    "To withdraw them, add a row with only the video's name.",
+                    path,
+                    video.name,
+                )
+
+    def without_clips(self, clip_ids: set[str]) -> Iterator[Skipped]:
+        for collections in self._of_clips.values():
+            for row in (row for rows in collections.values() for row in rows):
+                if (clip := stored_clip(row.video)) and clip[1] not in clip_ids:
+                    reason = f"{row.where}: the dataset has no such clip. Check assets.jsonl."
+                    yield Skipped(input=row.video, kind="label_without_video", reason=reason)
+
+    def _place(self, row: LabelRow | BadRow, collection: str, index: VideoIndex) -> None:
+        clip = stored_clip(row.video)
+        if clip and isinstance(row, LabelRow) and row.span != WHOLE:
+            row = BadRow(row.where, row.video, "a clip cannot be trimmed. Name its source video.")
+        if isinstance(row, BadRow):
+            self._skip(row, "bad_label", row.cause)
+        try:
+            owner = self._of_clips[clip[0]] if clip else self._of_video[id(index.find(row.video))]
+        except LookupError as error:
+            if isinstance(row, LabelRow):
+                self._skip(row, "label_without_video", str(error))
+            return
+        # Even a mistyped row counts as a new revision: the old label was meant to be replaced.
+        rows = owner.setdefault(collection, [])
+        if isinstance(row, LabelRow):
+            rows.append(row)
+
+    def _skip(self, row: LabelRow | BadRow, kind: str, cause: str) -> None:
+        reason = f"{row.where}: {cause}"
+        self.skipped.append(Skipped(input=row.video or row.where, kind=kind, reason=reason))
+
+
+def _collection_names(paths: Sequence[Path]) -> list[str]:
+    """Each table's file name, with as many folders as it takes to tell it from earlier ones."""
+    names: list[str] = []
+    for path in paths:
+        tails = ("/".join(path.parts[-depth:]) for depth in range(1, len(path.parts) + 1))
+        names.append(next(tail for tail in tails if tail not in names))
+    return names
+
+
+def _entry(row: LabelRow) -> dict[str, Any]:
+    clip = stored_clip(row.video)
+    return {
+        "asset": clip and clip[1],
+        "start": row.span.start,
+        "end": row.span.end,
+        "reversed": row.reversed,
+        "origin": row.origin,
+        "object_id": row.object_id,
+        "annotator": row.annotator,
+        "note": row.note,
+        "facts": row.motion.known(),
+    }

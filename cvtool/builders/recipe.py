@@ -1,0 +1,86 @@
+"""The recipe: all that decides what a build makes."""
+
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from cvtool.builders.splits import parse_splits
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str | os.PathLike) else value
+
+
+def _source_list(value: Any) -> Any:
+    """Take `KIND=PATH`, `{KIND: PATH}` and `(KIND, PATH)`, alone or in a list."""
+    entries = [value] if isinstance(value, str | Mapping) else value
+    if not isinstance(entries, list | tuple):
+        return value
+    sources: list[Any] = []
+    for entry in entries:
+        if isinstance(entry, Mapping) and "kind" not in entry:
+            sources += [
+                (kind, path)
+                for kind, paths in entry.items()
+                for path in (paths if isinstance(paths, list) else [paths])
+            ]
+        else:
+            sources.append(entry)
+    return sources
+
+
+Paths = Annotated[list[Path], BeforeValidator(_listed)]
+
+
+class Source(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    kind: Annotated[str, BeforeValidator(lambda kind: str(kind).strip().lower())]
+    path: Path
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_pair(cls, value: Any) -> Any:
+        if isinstance(value, str):
+            kind, _, path = value.partition("=")
+            if not kind or not path:
+                raise ValueError(f"{value!r} is not of the form KIND=PATH, such as folder=videos")
+            return {"kind": kind, "path": path}
+        if isinstance(value, list | tuple) and len(value) == 2:
+            return {"kind": value[0], "path": value[1]}
+        return value
+
+
+class Recipe(BaseModel):
+    """What every benchmark's recipe has. With no sources, it stands for the built-in set."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    # Lists of files. On a rebuild, those that are given are added to the stored ones.
+    PATH_LISTS: ClassVar[tuple[str, ...]] = ("labels",)
+
+    sources: Annotated[list[Source], BeforeValidator(_source_list)] = []
+    labels: Paths = []
+    seed: int = 0
+    count: int | None = Field(None, ge=1)
+    splits: Annotated[dict[str, float], BeforeValidator(parse_splits)] = {"test": 1.0}
+
+    def paths(self) -> list[Path]:
+        listed = [path for name in self.PATH_LISTS for path in getattr(self, name)]
+        return [source.path for source in self.sources] + listed
+
+    def with_paths(self, convert: Callable[[Path], Path]) -> Self:
+        update: dict[str, Any] = {
+            name: list(dict.fromkeys(map(convert, getattr(self, name)))) for name in self.PATH_LISTS
+        }
+        sources = (Source(kind=source.kind, path=convert(source.path)) for source in self.sources)
+        return self.model_copy(update={**update, "sources": list(dict.fromkeys(sources))})
+
+    def updated_by(self, given: Self) -> Self:
+        update = {name: getattr(given, name) for name in given.model_fields_set}
+        for name in self.PATH_LISTS:
+            update[name] = list(dict.fromkeys([*getattr(self, name), *getattr(given, name)]))
+        return self.model_copy(update=update)

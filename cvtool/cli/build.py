@@ -1,0 +1,115 @@
+"""`cvtool build`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from cvtool.cli.output import Command, Output, print_table
+
+if TYPE_CHECKING:
+    from cvtool.builders.summary import BuildSummary
+
+out_option = click.option(
+    "--out", type=click.Path(path_type=Path), metavar="DIR", help="The dataset folder. [out]"
+)
+jobs_option = click.option(
+    "--jobs", type=click.IntRange(min=1), metavar="N", help="Worker processes. [every core]"
+)
+
+
+@click.group()
+def build() -> None:
+    """Build a benchmark, or regenerate one."""
+
+
+@build.command(cls=Command)
+@click.option(
+    "--source",
+    "sources",
+    multiple=True,
+    metavar="KIND=PATH",
+    help="folder, posed, camerabench, kinetics, synfmc or llava. Repeatable.",
+)
+@click.option("--labels", multiple=True, metavar="FILE", help="A table of motion. Repeatable.")
+@out_option
+@click.option("--seed", type=int, metavar="N", help="For sampling, splits and options. [0]")
+@jobs_option
+@click.option(
+    "--count",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Source videos to sample, or scenes to render. [every video; 48 scenes]",
+)
+@click.option(
+    "--quota",
+    "quotas",
+    multiple=True,
+    metavar="KEY=N",
+    help="Take N videos of a KIND, of a class:NAME, or of each class:*. Repeatable.",
+)
+@click.option("--splits", metavar="SHARES", help="Such as train=0.8,val=0.1,test=0.1. [test=1]")
+@click.option("--max-seconds", type=float, metavar="S", help="The cap on an unlabelled shot. [10]")
+@click.option(
+    "--pose-format",
+    metavar="NAME",
+    help="tum, kitti, colmap, realestate10k, or c2w or w2c for bare matrices. [auto]",
+)
+@click.option(
+    "--rest-within",
+    type=float,
+    metavar="D",
+    help="Count travel of up to D, in the pose files' unit, as rest. [0]",
+)
+@click.option("--templates", multiple=True, metavar="PATH", help="Your own YAML. Repeatable.")
+@click.option(
+    "--balance/--no-balance",
+    default=None,
+    help="Regroup or drop questions until their text tells nothing. [off]",
+)
+def dsi(**options: Any) -> Output:
+    """Build questions on motion in video, each in four variants.
+
+    With no --source, this regenerates: from the recipe stored in --out, else from the `builds`
+    section of ./data_manifest.yaml. With neither, it renders the built-in set.
+    """
+    from cvtool.builders.api import build
+
+    given = {name: value for name, value in options.items() if value != ()}
+    return summary_output(build("dsi", **given))
+
+
+def summary_output(summary: "BuildSummary") -> Output:
+    return Output(summary.model_dump(), lambda: _show(summary))
+
+
+def _show(summary: "BuildSummary") -> None:
+    for name, table in summary.tables.items():
+        rows: list[list[object]] = [[row, *cells.values()] for row, cells in table.items()]
+        header = [name, *next(iter(table.values()), {})]
+        if name == "category" and summary.text_gap:
+            header.append("text alone, points above chance")
+            rows = [[*row, f"{100 * summary.text_gap[str(row[0])]:.1f}"] for row in rows]
+        if rows:
+            print_table("", header, rows)
+    for title, file, losses in (
+        ("Left out", "skipped.jsonl", summary.skipped),
+        ("Waiting for review", "review.jsonl", summary.review),
+    ):
+        if losses:
+            click.echo(f"{title} (all are in {Path(summary.out, file)}):")
+        for kind, loss in losses.items():
+            click.echo(f"  {loss.count} {kind}, such as {loss.example}")
+    counts = summary.counts
+    click.echo(
+        f"{summary.out}: {counts['assets']} clips ({counts['encoded']} newly encoded), "
+        f"{counts['groups']} questions, {counts['items']} items; "
+        f"{counts['skipped']} left out, {counts['review']} to review."
+    )
+    if "rewritten" in counts:
+        table = Path(summary.out, "rewritten.csv")
+        click.echo(f"{counts['rewritten']} of {counts['rows']} rows are rewritten, in {table}.")
+    if counts.get("unlabelled"):
+        click.echo(f"{counts['unlabelled']} clips await labels: give them with --labels FILE.")
+    if max(summary.text_gap.values(), default=0) > 0.03:
+        click.echo("The options' text gives some answers away. --balance closes that gap.")

@@ -1,0 +1,37 @@
+"""The records as JSON Schema, for tools in other languages."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from cvtool.files.atomic import write_text
+from cvtool.schemas.motion import Motion
+from cvtool.schemas.records import FORMAT_VERSION, Asset, DatasetInfo, Item, Label, Review, Skipped
+
+RECORDS: dict[str, type[BaseModel]] = {
+    "dataset": DatasetInfo,
+    "asset": Asset,
+    "label": Label,
+    "item": Item,
+    "skipped": Skipped,
+    "review": Review,
+    "motion": Motion,
+}
+
+
+def json_schemas() -> dict[str, dict[str, Any]]:
+    return {
+        name: {
+            "$schema": "https://json-schema.org/draft/2020-12/schema",
+            "$id": f"urn:cvtool:format-{FORMAT_VERSION}:{name}",
+            **record.model_json_schema(),
+        }
+        for name, record in RECORDS.items()
+    }
+
+
+def write_json_schemas(folder: Path) -> None:
+    for name, schema in json_schemas().items():
+        write_text(folder / f"{name}.schema.json", json.dumps(schema, indent=2))

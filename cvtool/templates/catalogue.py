@@ -1,0 +1,61 @@
+"""Finds templates: the built-in ones, other packages', then the user's."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from cvtool.errors import InputError, choices_hint
+from cvtool.files.tables import column_name
+from cvtool.files.text import read_yaml
+from cvtool.registry import Registry
+from cvtool.schemas.records import explain
+from cvtool.templates.definition import Template
+
+BUILT_IN = Path(__file__).parent / "dsi"
+
+# Each entry is the Path of a YAML file, or of a folder of them.
+PACKS: Registry[Path] = Registry(
+    "template pack", "cvtool.dsi_templates", {"built-in": f"{__name__}:BUILT_IN"}
+)
+
+
+def load_templates(user_paths: Iterable[Path] = ()) -> list[Template]:
+    """A later template replaces an earlier one of the same id."""
+    templates: dict[str, Template] = {}
+    for path in (*map(PACKS.get, PACKS.names()), *user_paths):
+        for file in _yaml_files(path):
+            document = read_yaml(file)
+            for fields in document if isinstance(document, list) else [document]:
+                template = _parse(file, fields, templates)
+                templates[template.id] = template
+    return list(templates.values())
+
+
+def _yaml_files(path: Path) -> Iterator[Path]:
+    if not path.is_dir():
+        yield path
+        return
+    files = [
+        file
+        for file in sorted(path.iterdir())
+        if file.suffix.lower() in (".yaml", ".yml") and not file.name.startswith(".")
+    ]
+    if not files:
+        raise InputError(f"{path}: holds no .yaml file. Give a template, or a folder of them.")
+    yield from files
+
+
+def _parse(file: Path, fields: Any, earlier: dict[str, Template]) -> Template:
+    if not isinstance(fields, dict):
+        raise InputError(f"{file}: is not a template. It needs `id`, `asks` and `questions`.")
+    fields = {column_name(str(key)): value for key, value in fields.items()}
+    if base := fields.pop("extends", None):
+        if str(base) not in earlier:
+            raise InputError(f"{file}: extends {base!r}. {choices_hint(str(base), earlier)}")
+        fields = earlier[base].model_dump() | fields
+    try:
+        return Template.model_validate(fields)
+    except ValidationError as error:
+        raise InputError(f"{file}: {explain(error)}. See docs/templates.md.") from None

@@ -1,0 +1,49 @@
+"""Whether an object's name stays true when its clip is mirrored or reversed. English only."""
+
+import re
+
+_BODY_PART = (
+    "arm|ear|elbow|eye|fist|foot|glove|hand|hip|knee|leg|paw|shoe|shoulder|sleeve|wing|wrist"
+)
+_SIDE = re.compile(r"\b(left|right)(?=(?:most|hand|side)?\b)", re.IGNORECASE)
+_SIDE_OF_BODY = re.compile(
+    rf"\b(?:left|right)(?:-(?:hand|foot)ed\b| (?:{_BODY_PART})s?\b(?! (?:side|edge|corner|lane)))",
+    re.IGNORECASE,
+)
+# Where it is: true in reverse only if nothing moves.
+_PLACE = re.compile(
+    r"\b(?:near(?:er|est)?|far(?:ther|thest)?|furthe(?:r|st)|close(?:r|st)|in front|behind|ahead|"
+    r"(?:fore|back)ground|cent(?:er|re)|middle(?!-)|(?:top|bottom|front|back)most|upper|lower|"
+    r"(?:at|in|on) the (?:top|bottom|front|back|rear|edge)|facing)\b",
+    re.IGNORECASE,
+)
+# What it does, or when: reversal or mirroring changes these, and they may give the answer away.
+_DOING = re.compile(
+    r"\b(?:(?:approach|enter|exit|depart|retreat|ascend|descend|climb|fall|land|sink|follow|lead|"
+    r"appear|disappear|turn|start|end|back|pass)(?:s|es|ing)|(?:arriv|leav|reced|ris|div|chas|"
+    r"overtak|revers|advanc|com)(?:e|es|ing)|oncoming|incoming|outgoing|stop(?:s|ping)|"
+    r"(?:for|back|up|down|left|right|in|out|to)wards?|away|(?:up|down)(?:hill|stairs|stream)|"
+    r"\w+(?:ing|s) (?:up|down|off|into|out)|(?:counter|anti)?clockwise|first|last|initially|"
+    r"finally|(?:start|beginning|end) of|(?:east|west)(?:bound|wards?)?|o'clock)\b",
+    re.IGNORECASE,
+)
+
+
+def unstable_word(name: str, is_still: bool) -> str | None:
+    """A word that keeps the name from holding in every variant. `is_still`: nothing moves."""
+    found = _DOING.search(name)
+    if not found and not is_still:
+        found = _SIDE.search(_SIDE_OF_BODY.sub("", name)) or _PLACE.search(name)
+    return found[0] if found else None
+
+
+def mirror_sides(text: str) -> str:
+    """Swap `left` and `right`, keeping their letter case."""
+
+    def swap(found: re.Match[str]) -> str:
+        other = "right" if found[0].lower() == "left" else "left"
+        return (
+            other.upper() if found[0].isupper() else other.title() if found[0].istitle() else other
+        )
+
+    return _SIDE.sub(swap, text)

@@ -1,0 +1,48 @@
+"""Fills a template's texts. They may name values and apply a filter, and can run no code."""
+
+from collections.abc import Collection, Mapping
+from functools import cache
+
+from jinja2 import StrictUndefined, Template, TemplateSyntaxError, nodes
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from cvtool.errors import choices_hint
+
+FILTERS = ("capitalize", "lower", "title", "upper")
+
+_ENVIRONMENT = ImmutableSandboxedEnvironment(undefined=StrictUndefined)
+
+
+def check_text(text: str, names: Collection[str]) -> set[str]:
+    """The names that the text uses. Raises ValueError if it holds anything else."""
+    try:
+        tree = _ENVIRONMENT.parse(text)
+    except (TemplateSyntaxError, RecursionError) as error:
+        raise ValueError(f"{text[:80]!r} cannot be read ({error})") from None
+    used = set()
+    for node in tree.find_all(nodes.Node):
+        if isinstance(node, nodes.Name):
+            if node.name not in names:
+                hint = choices_hint(node.name, names) if names else "None is allowed here."
+                raise ValueError(f"{text!r} uses the name {node.name!r}. {hint}")
+            used.add(node.name)
+        elif not _is_plain(node):
+            raise ValueError(
+                f"{text!r} may hold only {{{{ name }}}} and the filters {', '.join(FILTERS)}"
+            )
+    return used
+
+
+def _is_plain(node: nodes.Node) -> bool:
+    if isinstance(node, nodes.Filter):
+        return node.name in FILTERS and not node.args
+    return isinstance(node, nodes.Output | nodes.TemplateData)
+
+
+def fill(text: str, values: Mapping[str, str]) -> str:
+    return _compiled(text).render(values)
+
+
+@cache
+def _compiled(text: str) -> Template:
+    return _ENVIRONMENT.from_string(text)
