@@ -1,7 +1,7 @@
 """What is scored: the items of a dataset that cvtool built, or of a published release."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -9,6 +9,8 @@ from typing import Any
 
 from cvtool.errors import CvtoolError
 from cvtool.eval.notes import some
+from cvtool.files.atomic import file_sha256
+from cvtool.progress import progress
 from cvtool.schemas.records import Item
 from cvtool.seeding import digest
 
@@ -41,13 +43,19 @@ class Benchmark:
             "items": len(self.items),
         }
 
-    def require_media(self, items: Sequence[Item]) -> None:
-        paths = dict.fromkeys(path for item in items for path in item.media)
+    def hash_media(self, paths: Collection[str]) -> dict[str, str]:
+        """Checksums of the files as they are now, since a listed one may be out of date."""
         if missing := [path for path in paths if not (self.root / path).is_file()]:
             raise CvtoolError(
                 f"{self.root}: {len(missing):,} media file(s) are missing: {some(missing)}. "
                 "Download or build them again. No model was asked."
             )
+        checksums = {}
+        with progress("Checking media", len(paths)) as tally:
+            for path in paths:
+                checksums[path] = file_sha256(self.root / path)
+                tally.advance()
+        return checksums
 
 
 def question_digest(item: Item) -> str:

@@ -14,11 +14,11 @@ from cvtool.eval.benchmark import DIGEST_LENGTH, Benchmark
 from cvtool.eval.importing import read_predictions
 from cvtool.eval.notes import Notes
 from cvtool.eval.opening import open_benchmark
-from cvtool.eval.outcomes import judge
+from cvtool.eval.outcomes import StoredOutcome, judge
 from cvtool.eval.prediction import Prediction
 from cvtool.eval.protocols import DEFAULT, OFFICIAL, Protocol, protocol_for
 from cvtool.eval.run_folder import RunFolder, default_folder, read_marker
-from cvtool.eval.scoring import outcome_lines, score
+from cvtool.eval.scoring import score
 from cvtool.eval.selection import Selection
 from cvtool.eval.settings import Settings
 from cvtool.files.atomic import write_lines
@@ -214,7 +214,8 @@ def _finish(
         "warnings": list(job.notes),
         "out": str(folder.path),
     }
-    write_lines(folder.path / run_folder.OUTCOMES, outcome_lines(job.benchmark, outcomes))
+    lines = (StoredOutcome.of(outcome, job.benchmark).to_line() for outcome in outcomes)
+    write_lines(folder.path / run_folder.OUTCOMES, lines)
     run_folder.write_json(folder.path / run_folder.SCORES, scores)
     if job.report:
         from cvtool.eval.report.page import write_report

@@ -8,10 +8,9 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from cvtool.errors import CvtoolError, InputError
-from cvtool.eval.benchmark import Benchmark
 from cvtool.eval.notes import some
 from cvtool.execution import ProcessPool
-from cvtool.files.atomic import file_sha256, replacing
+from cvtool.files.atomic import replacing
 from cvtool.media.sampling import Sample, Sampling, sample_video
 from cvtool.progress import progress
 from cvtool.schemas.records import Item, is_reversed
@@ -26,17 +25,6 @@ def cache_folder() -> Path:
     if named := os.environ.get("CVTOOL_CACHE"):
         return Path(named).expanduser()
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "cvtool"
-
-
-def hash_media(benchmark: Benchmark, items: Sequence[Item]) -> dict[str, str]:
-    """Checksums of the files as they are now, since a listed one may be out of date."""
-    benchmark.require_media(items)
-    checksums = dict.fromkeys((path for item in items for path in item.media), "")
-    with progress("Checking media", len(checksums)) as tally:
-        for path in checksums:
-            checksums[path] = file_sha256(benchmark.root / path)
-            tally.advance()
-    return checksums
 
 
 @dataclass(frozen=True)

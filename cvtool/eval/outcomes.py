@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
+from cvtool.eval.benchmark import Benchmark, media_digest, place_of, question_digest
 from cvtool.eval.prediction import Prediction
 from cvtool.eval.protocols import Protocol
-from cvtool.schemas.records import Item
+from cvtool.schemas.records import Item, Record
 
 Status = Literal["answered", "unparsed", "failed", "missing"]
 
@@ -26,6 +27,41 @@ class Outcome:
     @property
     def chance(self) -> float:
         return 1 / len(self.item.options)
+
+
+class StoredOutcome(Record):
+    """One line of `outcomes.jsonl`: enough to compare runs item by item, without their dataset."""
+
+    id: str
+    group: str
+    variant: str
+    category: str
+    place: str
+    options: int
+    question_digest: str
+    media_digest: str | None = None
+    answer: str
+    choice: str | None = None
+    status: Status
+    correct: bool
+
+    @classmethod
+    def of(cls, outcome: Outcome, benchmark: Benchmark) -> "StoredOutcome":
+        item = outcome.item
+        return cls(
+            id=item.id,
+            group=item.group,
+            variant=item.variant,
+            category=item.category,
+            place=place_of(item),
+            options=len(item.options),
+            question_digest=question_digest(item),
+            media_digest=media_digest(item, benchmark.media_checksums),
+            answer=str(item.answer),
+            choice=outcome.choice,
+            status=outcome.status,
+            correct=outcome.correct,
+        )
 
 
 def judge(

@@ -6,17 +6,22 @@ that opens with its choice, one that ends on it, and a lone letter in bold.
 
 import re
 import unicodedata
+from collections import deque
 from collections.abc import Sequence
 from enum import Enum
 from functools import lru_cache
 
 from cvtool.eval import reply_patterns as patterns
-from cvtool.schemas.records import LETTERS
+from cvtool.eval.menu import Menu
 
 # Of a longer reply, only the end is read, once its thinking is removed.
 MAX_REPLY_CHARACTERS = 50_000
 # How far past a marker its answer may reach.
 _SPAN = 400
+# How many marks or statements are weighed, counted from the end. A model in a loop writes more.
+_MOST_WEIGHED = 20
+# Past this come Chinese, Japanese and Korean, in which "A" is no article.
+_LAST_ALPHABETIC = "\u2e7f"
 
 
 class _Unsure(Enum):
@@ -35,9 +40,11 @@ def parse_choice(reply: str, options: Sequence[str], *, cut_off: bool = False) -
     reading = _marked(text, menu)
     if reading is None:
         plain = _undecorated(text)
-        reading = _stated(plain, menu) or _opening(plain, menu)
+        reading = _stated(plain, menu, cut_off) or _opening(plain, menu, cut_off)
         if reading is None and not cut_off:
             reading = _ending(plain, menu) or _emphasised(text, menu)
+    if cut_off and isinstance(reading, str) and menu.could_go_on(text, reading):
+        return None
     return reading if isinstance(reading, str) else None
 
 
@@ -54,41 +61,7 @@ def without_thinking(reply: str) -> str:
     return "\n".join(kept if thinking else [*kept, reply[position:]])
 
 
-def _words(text: str) -> str:
-    """Lower-case words between single spaces. `forward-left` stays one word."""
-    return " ".join(re.findall(r"\w+(?:[-']\w+)*", text.casefold().replace("’", "'")))
-
-
-class _Menu:
-    def __init__(self, options: Sequence[str]) -> None:
-        self.letters = LETTERS[: len(options)]
-        self.texts = {
-            letter: _words(unicodedata.normalize("NFKC", option))
-            for letter, option in zip(self.letters, options, strict=True)
-        }
-
-    def named_by(self, text: str) -> list[str]:
-        """The options whose whole text this is."""
-        words = _words(text)
-        exact = [letter for letter, option in self.texts.items() if words and option == words]
-        loose = words.replace("-", " ")
-        return exact or [k for k, v in self.texts.items() if loose and v.replace("-", " ") == loose]
-
-    def quoted_in(self, text: str) -> set[str]:
-        """The options whose text occurs here, other than inside a longer option's."""
-        words = f" {_words(text)} "
-        found = set()
-        for option in sorted(set(self.texts.values()) - {""}, key=len, reverse=True):
-            if len(option) > 1 and f" {option} " in words:
-                found |= {letter for letter, other in self.texts.items() if other == option}
-                words = words.replace(f" {option} ", " | ")
-        return found
-
-    def letters_in(self, text: str) -> set[str]:
-        return set(patterns.MENTIONED_LETTER.findall(text)) & set(self.letters)
-
-
-_menu = lru_cache(maxsize=4096)(_Menu)
+_menu = lru_cache(maxsize=4096)(Menu)
 
 
 def _undecorated(text: str) -> str:
@@ -97,10 +70,10 @@ def _undecorated(text: str) -> str:
     return text.strip()
 
 
-def _marked(text: str, menu: _Menu) -> _Reading:
+def _marked(text: str, menu: Menu) -> _Reading:
     reading: _Reading = None
     end = 0
-    for mark in patterns.MARKED.finditer(text):
+    for mark in deque(patterns.MARKED.finditer(text), _MOST_WEIGHED):
         inside = _undecorated(next(part for part in mark.groups() if part is not None))
         found = _stated(inside, menu) or _opening(inside, menu) or _ending(inside, menu)
         if found is None:
@@ -115,26 +88,40 @@ def _marked(text: str, menu: _Menu) -> _Reading:
     return reading
 
 
-def _stated(text: str, menu: _Menu) -> _Reading:
+def _stated(text: str, menu: Menu, cut_off: bool = False) -> _Reading:
     """The last statement decides, since a model may correct itself."""
-    readings: list[tuple[int, _Reading]] = []
-    for lead in patterns.ANSWER_LEAD.finditer(text):
-        readings.append((lead.start(), _head(text[lead.end() : lead.end() + _SPAN], menu)))
-    for claim in patterns.LETTER_IS_RIGHT.finditer(text):
-        if claim["letter"] in menu.letters:
-            listed = claim["other"] or _offers_another(text[claim.end() :], claim["letter"], menu)
-            readings.append((claim.start(), _Unsure.HEDGED if listed else claim["letter"]))
-    readings = sorted((pair for pair in readings if pair[1]), key=lambda pair: pair[0])
-    if not readings:
-        return None
-    start, reading = readings[-1]
-    before = patterns.SENTENCE_END.split(text[max(0, start - _SPAN) : start])[-1]
-    if patterns.WITHHOLDS_STATEMENT.search(before):
+    readings: dict[int, _Reading] = {}
+    for lead in deque(patterns.ANSWER_LEAD.finditer(text), _MOST_WEIGHED):
+        readings[lead.start()] = _head(text[lead.end() : lead.end() + _SPAN], menu)
+    for claim in deque(patterns.LETTER_IS_RIGHT.finditer(text), _MOST_WEIGHED):
+        if (letter := claim["letter"]) in menu.letters:
+            rest = text[claim.end() : claim.end() + _SPAN]
+            listed = claim["other"] or _offers_another(rest, letter, menu)
+            readings[claim.start()] = _Unsure.HEDGED if listed else letter
+    before = {
+        start: patterns.SENTENCE_END.split(text[max(0, start - _SPAN) : start])[-1]
+        for start, reading in readings.items()
+        if reading
+    }
+    firm = [start for start, words in before.items() if not patterns.SUPPOSES.match(words)]
+    if not firm:
+        # "If it slides left, the answer is B" stands only when nothing else is supposed.
+        supposed = {readings[start] for start in before}
+        return _Unsure.HEDGED if len(supposed) > 1 else next(iter(supposed), None)
+    last = max(firm)
+    if patterns.WITHHOLDS_STATEMENT.search(before[last]):
         return _Unsure.HEDGED
-    return reading
+    return _unless_reconsidered(readings[last], text[last:], menu, cut_off)
 
 
-def _head(span: str, menu: _Menu) -> _Reading:
+def _unless_reconsidered(reading: _Reading, rest: str, menu: Menu, cut_off: bool) -> _Reading:
+    """After "wait", a reply must come to an end, and the choice that it ends on decides."""
+    if not reading or not (turn := patterns.CHANGE_OF_MIND.search(rest)):
+        return reading
+    return _Unsure.HEDGED if cut_off else _ending(rest[turn.start() :], menu) or reading
+
+
+def _head(span: str, menu: Menu) -> _Reading:
     """The choice that the span begins with: a letter, a letter with its text, or a text."""
     sentence, *_ = patterns.SENTENCE_END.split(span.strip(), maxsplit=1)
     found = patterns.LEADING_LETTER.match(span)
@@ -152,25 +139,27 @@ def _head(span: str, menu: _Menu) -> _Reading:
     listed = patterns.NEXT_IN_LIST.match(rest)
     if contradicted or (listed and listed["letter"].upper() in set(menu.letters) - {letter}):
         return _Unsure.HEDGED
+    if (more := patterns.NEXT_LABEL.search(rest)) and menu.named_by(rest[: more.start()]):
+        return _Unsure.HEDGED
     if patterns.IS_WRONG.match(rest):
         return None
     return _Unsure.HEDGED if _offers_another(rest, letter, menu) else letter
 
 
-def _is_letter(found: re.Match[str], menu: _Menu) -> bool:
+def _is_letter(found: re.Match[str], menu: Menu) -> bool:
     """Tells a letter from the article "A", the pronoun "I", and a short word."""
     rest = found.string[found.end() :].split("\n", 1)[0]
     letter = found["letter"]
-    if found["named"] or not re.match(r"\s*[\"']?\w", rest) or rest[0] > "\u2e7f":
+    if found["named"] or not re.match(r"\s*[\"']?\w", rest) or rest.lstrip()[0] > _LAST_ALPHABETIC:
         return True
     if letter.upper() in menu.named_by(patterns.SENTENCE_END.split(rest)[0]):
         return True
-    if letter in "AI":
-        return bool(patterns.FOLLOWS_A_LETTER.match(rest))
-    return letter.isupper() or bool(patterns.NEXT_IN_LIST.match(rest))
+    if letter.isupper() and letter not in "AI":
+        return True
+    return bool(patterns.FOLLOWS_A_LETTER.match(rest) or patterns.NEXT_IN_LIST.match(rest))
 
 
-def _offers_another(rest: str, letter: str, menu: _Menu) -> bool:
+def _offers_another(rest: str, letter: str, menu: Menu) -> bool:
     """Whether what follows a choice holds another one open."""
     for hedge in patterns.ALTERNATIVE.finditer(rest[:_SPAN]):
         sentence = patterns.SENTENCE_END.split(rest[: hedge.start()])[-1]
@@ -185,62 +174,54 @@ def _offers_another(rest: str, letter: str, menu: _Menu) -> bool:
     return False
 
 
-def _opening(text: str, menu: _Menu) -> _Reading:
+def _opening(text: str, menu: Menu, cut_off: bool = False) -> _Reading:
     if len(named := menu.named_by(text[: 2 * _SPAN])) == 1:
         return named[0]
     # A reply that goes through the options one by one opens with A, and has not chosen it.
-    if len(set(patterns.LIST_ENTRY.findall(text)) & set(menu.letters)) > 1:
+    if len(set(_list_entries(text.split("\n"), menu))) > 1:
         return None
     found = patterns.LEADING_LETTER.match(text)
     if found and patterns.DISCUSSES.match(text[found.end() :]):
         return None
-    reading = _head(text[:_SPAN], menu)
-    if isinstance(reading, str) and patterns.CHANGE_OF_MIND.search(text):
-        return None if _ending(text, menu) not in (None, reading) else reading
-    return reading
+    return _unless_reconsidered(_head(text[:_SPAN], menu), text, menu, cut_off)
 
 
-def _ending(text: str, menu: _Menu) -> _Reading:
+def _ending(text: str, menu: Menu) -> _Reading:
     """Prose whose last sentence ends on one option, and neither doubts nor denies it."""
     text = text[-4 * _SPAN :].rstrip(" \t\n.!。\"'")
     lines = text.split("\n")
     if text.endswith("?") or _ends_a_list(lines, menu):
         return None
-    *earlier, sentence = patterns.SENTENCE_END.split(patterns.LABEL_STOP.sub(r"\1) ", text))
+    if (label := patterns.FINAL_LABEL.search(text)) and menu.named_by(label["text"]):
+        text = f"{text[: label.start('stop')]}) {label['text']}"
+    *earlier, sentence = patterns.SENTENCE_END.split(text)
     clause = patterns.CONCLUSION.split(sentence)[-1]
     candidates = menu.letters_in(clause) | menu.quoted_in(clause)
-    if len(candidates) != 1 or patterns.NEGATION.search(_beside_options(clause, menu)):
+    if len(candidates) != 1 or patterns.NEGATION.search(menu.without_options(clause)):
         return None
     letter = candidates.pop()
-    if patterns.OPENS_ALTERNATIVE.search(_beside_options(sentence, menu)):
+    if patterns.OPENS_ALTERNATIVE.search(menu.without_options(sentence)):
         return _Unsure.HEDGED
     if earlier and patterns.MAYBE.search(earlier[-1]) and patterns.MAYBE.search(sentence):
         return _Unsure.HEDGED
-    on_text = f" {_words(clause)}".endswith(f" {menu.texts[letter]}")
+    on_text = menu.ends(clause, letter)
     on_letter = patterns.FINAL_LETTER.search(clause)
     return letter if on_text or (on_letter and on_letter["letter"] == letter) else None
 
 
-def _ends_a_list(lines: list[str], menu: _Menu) -> bool:
+def _list_entries(lines: list[str], menu: Menu) -> list[str]:
+    entries = (patterns.LIST_ENTRY.findall(line) or menu.named_by(line)[:1] for line in lines)
+    return [letter for letters in entries for letter in letters if letter in menu.letters]
+
+
+def _ends_a_list(lines: list[str], menu: Menu) -> bool:
     """Whether the last line is the next entry in a list of the options."""
-    entries = [
-        letter
-        for line in lines
-        for letter in patterns.LIST_ENTRY.findall(line) or menu.named_by(line)
-    ]
-    is_entry = patterns.LIST_ENTRY.search(lines[-1]) or menu.named_by(lines[-1])
-    return bool(is_entry) and len(entries) > 1 and entries[-1] not in entries[:-1]
+    entries = _list_entries(lines, menu)
+    is_new = len(entries) > 1 and entries[-1] not in entries[:-1]
+    return is_new and bool(_list_entries(lines[-1:], menu))
 
 
-def _beside_options(text: str, menu: _Menu) -> str:
-    """The words that are the model's own. An option's text may itself hold "not" or "or"."""
-    words = _words(text)
-    for letter in menu.quoted_in(text):
-        words = words.replace(menu.texts[letter], "")
-    return words
-
-
-def _emphasised(text: str, menu: _Menu) -> _Reading:
+def _emphasised(text: str, menu: Menu) -> _Reading:
     """One option in bold or brackets, in a reply that names no other letter."""
     spans = [span for span in patterns.EMPHASIS.finditer(text) if _head(span[1], menu)]
     readings = {_head(span[1], menu) for span in spans}

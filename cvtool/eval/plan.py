@@ -8,7 +8,7 @@ from typing import Any
 from cvtool.errors import UsageError
 from cvtool.eval import prompts
 from cvtool.eval.benchmark import DIGEST_LENGTH, Benchmark, media_digest, question_digest
-from cvtool.eval.frames import FrameCache, hash_media
+from cvtool.eval.frames import FrameCache
 from cvtool.eval.models import MODELS, ModelSpec, Request
 from cvtool.eval.prediction import Prediction
 from cvtool.eval.protocols import OFFICIAL, Protocol
@@ -48,8 +48,8 @@ class Plan:
         self.media = "none" if settings.control == "text-only" else self.model.media
         sampling = self._sampling()
 
-        looks = self.media != "none"
-        self._checksums = hash_media(benchmark, items) if looks else {}
+        paths = dict.fromkeys(path for item in items for path in item.media)
+        self._checksums = {} if self.media == "none" else benchmark.hash_media(paths)
         self._cache = FrameCache(benchmark.root, self._checksums, sampling)
         uses_seed = settings.control == "shuffled" or temperature > 0
         self.setup: dict[str, Any] = {

@@ -33,10 +33,8 @@ DECORATIONS = (
 )
 
 SENTENCE_END = re.compile(r"[.!?](?:\s+|$)|[\n。]")
-# The stop in "B. Moving left" ends no sentence.
-LABEL_STOP = re.compile(
-    r"(?<![\w'’])([A-H])\. (?=\w)(?!(?:But|However|Or|Maybe|Perhaps|It|The|I)\b)"
-)
+# The stop in a final "B. Moving left" ends no sentence.
+FINAL_LABEL = re.compile(r"(?<![\w'’])[A-Z](?P<stop>\.) (?P<text>[^.\n]{1,400})$")
 
 _OPTION = r"(?:option|choice|letter|opci[oó]n|op[cç][aã]o|opzione|вариант|选项|選項)"
 _SURE = r"(?:(?:most )?(?:likely|probably)|clearly|definitely|therefore|thus|then|indeed|actually)"
@@ -50,24 +48,25 @@ ANSWER_LEAD = re.compile(
     r"(?: (?:es|est|ist|lautet|é|è|is|là|adalah)\b(?: la| a letra)? ?:?| ?[:–—-])"
     r"|(?:答案|答え|回答|解答|正解|정답|답변|답|उत्तर|الإجابة|الجواب)"
     r" ?(?:应该是|應該是|是|为|為|选|は|은|는|:):?|(?:故|我|应|應)[选選][择擇]?)"
-    rf"(?:\s?{_SURE},?)?",
+    rf"(?:\s?(?:{_SURE}|I (?:think|believe)(?: it(?:'s| is))?),?)?",
     re.IGNORECASE,
 )
 LETTER_IS_RIGHT = re.compile(
     r"(?P<other>\b[A-Z]\)? ?(?:or|and|nor|,|/) (?:[Oo]ption )?\(?)?(?<![\w'’-])(?P<letter>[A-Z])\)?"
-    rf" is (?:{_SURE} )?(?:(?:the|my) (?:(?:correct|right|best|final) (?:answer|option|choice|one)"
+    rf" is (?:{_SURE} )?(?:(?:the|my) (?:(?:correct|right|best|final) (?:answer|option|choice|one|match)"
     r"|answer)|correct)\b"
 )
 # Said before a statement, these take it back.
 WITHHOLDS_STATEMENT = re.compile(
-    r"\b(?:whether|otherwise|alternatively|or|if|(?:n't|n’t|not) (?:think|believe|say))"
-    r",?(?: (?:that|the|my|correct|right|option))* ?\(?$|^\W*if\b[^,]*$|\bneither\b.{0,12}$",
+    r"\b(?:whether|otherwise|alternatively|or|if|\w*(?:n't|n’t|not) (?:think|believe|say|sure))"
+    r",?(?: (?:that|the|my|correct|right|option))* ?\(?$|\bneither\b.{0,12}$",
     re.IGNORECASE,
 )
+SUPPOSES = re.compile(r"\W*(?:but )?(?:if|had|were|suppose)\b", re.IGNORECASE)
 
 LEADING_LETTER = re.compile(
     rf"""[\s"'(\[<【:>-]{{0,9}}(?P<named>(?:the )?{_OPTION} ?:? ?["'(\[]?)?"""
-    r"(?P<letter>[A-Za-z])(?![A-Za-z0-9\u00c0-\u024f]|[-'’.][A-Za-z]{1,2}\b|-[a-z]|/[Aa]\b(?<=[Nn]/.))",
+    r"(?P<letter>[A-Za-z])(?![A-Za-z0-9\u00c0-\u024f]|[-'’.][A-Za-z]{1,2}\b|-[a-z]|(?<=N)/A)",
     re.IGNORECASE,
 )
 FOLLOWS_A_LETTER = re.compile(r" (?:because|since|as|is|or|and|but|given|based|which)\b")
@@ -76,6 +75,7 @@ NEXT_IN_LIST = re.compile(
     rf"(?:{_OPTION} )?(?P<letter>[A-Za-z])"
     r"(?=[ \"')\]>]{0,2}(?:$|[.,/&\n;]| (?:or|and|are|both|[A-Z])\b))"
 )
+NEXT_LABEL = re.compile(r"[,;/ ]{1,3}(?:and )?\(?[A-Z][.):] ")
 IS_WRONG = re.compile(
     r"[\"')\]]? (?:is|would be|seems|can be) (?:not|wrong|incorrect|unlikely|ruled)|\)? ?\?"
 )
@@ -111,7 +111,7 @@ NEGATION = re.compile(
 DOUBT = re.compile(r"\b(?:sure|certain|tell|know|clear|decide)\b", re.IGNORECASE)
 CHANGE_OF_MIND = re.compile(r"\b(?:wait|actually|correction|on second thoughts?)\b", re.IGNORECASE)
 CONCLUSION = re.compile(
-    r"\b(?:so|therefore|thus|hence|but|which leaves|leaving|which means)\b|;", re.IGNORECASE
+    r"\b(?:so|therefore|thus|hence|but|leaves|leaving|which means)\b|;", re.IGNORECASE
 )
 
 # A capital that stands alone, unless it is the article or the pronoun before a word.
@@ -120,7 +120,7 @@ MENTIONED_LETTER = re.compile(
 )
 # A last letter is an answer after these, and a name after others: "from point A to point B".
 FINAL_LETTER = re.compile(
-    rf"(?:^|[,:(\[=>→—-]|\b(?i:is|be|it's|it’s|with|choose|pick|select|say|guess|leaves|matches"
+    rf"(?:^|[,:(\[=>→—-]|\b(?i:is|be|it's|it’s|with|choose|pick|select|say|guess|matches"
     rf"|likely|probably|definitely|clearly|actually|answer|{_OPTION}))"
     r""" ?["'(\[]?(?P<letter>[A-Z])["')\]]{0,2}(?: \([^()]{0,200}\))?$"""
 )

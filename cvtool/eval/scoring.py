@@ -1,11 +1,10 @@
 """From outcomes to the content of `scores.json`, with the warnings that its figures need."""
 
-import json
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from cvtool.eval.benchmark import Benchmark, media_digest, place_of, question_digest
+from cvtool.eval.benchmark import Benchmark
 from cvtool.eval.notes import Notes, some
 from cvtool.eval.outcomes import Outcome, count, judge
 from cvtool.eval.prediction import Prediction
@@ -97,25 +96,3 @@ def _cautions(
         )
     if (places := metrics["accuracy"]["places"]) < FEW_PLACES:
         yield f"The items come from only {places} source video(s), so the intervals are rough."
-
-
-def outcome_lines(benchmark: Benchmark, outcomes: Sequence[Outcome]) -> Iterator[str]:
-    """`outcomes.jsonl`: enough to compare runs item by item, without their dataset."""
-    for outcome in outcomes:
-        item = outcome.item
-        yield json.dumps(
-            {
-                "id": item.id,
-                "group": item.group,
-                "variant": item.variant,
-                "category": item.category,
-                "place": place_of(item),
-                "options": len(item.options),
-                "question_digest": question_digest(item),
-                "media_digest": media_digest(item, benchmark.media_checksums),
-                "answer": item.answer,
-                "choice": outcome.choice,
-                "status": outcome.status,
-                "correct": outcome.correct,
-            }
-        )

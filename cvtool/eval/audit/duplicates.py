@@ -1,0 +1,65 @@
+"""Options, clips and sources that occur twice where they should occur once."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from cvtool.eval.benchmark import place_of
+from cvtool.schemas.records import LETTERS, Item
+
+
+def duplicate_options(items: Sequence[Item]) -> list[dict[str, Any]]:
+    """Options of one item with the same words, or the same meaning."""
+    findings = []
+    for item in items:
+        same: dict[str, str] = {}
+        for index, text in enumerate(item.options):
+            code = item.option_values[index] if item.option_values else ""
+            for key in {" ".join(text.casefold().split()).rstrip("."), f"={code}"} - {"="}:
+                same[key] = same.get(key, "") + LETTERS[index]
+        for letters in sorted({letters for letters in same.values() if len(letters) > 1}):
+            findings.append(
+                {
+                    "id": item.id,
+                    "letters": list(letters),
+                    "text": item.options[LETTERS.index(letters[0])],
+                    "includes_answer": item.answer in list(letters),
+                }
+            )
+    return findings
+
+
+def duplicate_clips(items: Sequence[Item], checksums: Mapping[str, str]) -> list[dict[str, Any]]:
+    """Assets whose files are the same, byte for byte. Several questions on one clip are not."""
+    by_content: dict[str, dict[str, Item]] = {}
+    for item in items:
+        for path in item.media:
+            if path in checksums:
+                by_content.setdefault(checksums[path], {}).setdefault(item.asset, item)
+    # Each of an asset's variants finds the same twins.
+    twins = {tuple(sorted(assets)): assets for assets in by_content.values() if len(assets) > 1}
+    return [
+        {
+            "assets": list(names),
+            "inputs": [assets[name].input for name in names],
+            "splits": sorted({item.split for item in assets.values()}),
+        }
+        for names, assets in sorted(twins.items())
+    ]
+
+
+def leaks(items: Sequence[Item], twins: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
+    """Source videos, and identical clips, that are in more than one split."""
+    by_place: dict[str, list[Item]] = {}
+    for item in items:
+        by_place.setdefault(place_of(item), []).append(item)
+    shared = [
+        {"kind": "source", "inputs": sorted({item.input for item in group}), "splits": splits}
+        for group in by_place.values()
+        if len(splits := sorted({item.split for item in group})) > 1
+    ]
+    known = [set(leak["inputs"]) for leak in shared]
+    return shared + [
+        {"kind": "clip", "inputs": twin["inputs"], "splits": twin["splits"]}
+        for twin in twins
+        if len(twin["splits"]) > 1 and not any(set(twin["inputs"]) <= each for each in known)
+    ]

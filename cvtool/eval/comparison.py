@@ -1,0 +1,149 @@
+"""`cvtool compare`: a leaderboard, and paired tests between runs on the items that they share."""
+
+import os
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+from cvtool.errors import CvtoolError, UsageError, choices_hint
+from cvtool.eval import run_folder
+from cvtool.eval.notes import Notes
+from cvtool.eval.outcomes import StoredOutcome
+from cvtool.eval.released import RELEASES
+from cvtool.eval.report.comparison_tables import comparison_tables
+from cvtool.eval.report.tables import write_tables
+from cvtool.eval.stats.paired import holm, paired_comparison
+from cvtool.files.lock import locked
+from cvtool.schemas.dataset import read_records
+
+COMPARISON = "comparison.json"
+
+
+@dataclass(frozen=True)
+class _Run:
+    name: str
+    path: Path
+    scores: Mapping[str, Any]
+    outcomes: Mapping[str, StoredOutcome]
+
+
+def compare(
+    runs: Sequence[str | os.PathLike[str]],
+    *,
+    published: str | None = None,
+    out: str | os.PathLike[str] | None = None,
+) -> dict[str, Any]:
+    """Rank runs, and test each pair. `published` names a paper whose rows to set beside them."""
+    if published is not None and published not in RELEASES:
+        raise UsageError(f"--published {published!r}: {choices_hint(published, RELEASES)}")
+    notes = Notes()
+    ranked = sorted(_open_all(runs), key=lambda run: -run.scores["metrics"]["accuracy"]["value"])
+    if len({run.scores["protocol"] for run in ranked}) > 1:
+        notes.warn("These runs were scored under different protocols.")
+    pairs = [_pair(first, second, notes) for first, second in combinations(ranked, 2)]
+    for metric in ("accuracy", "group_accuracy"):
+        tests = [pair["differences"][metric] for pair in pairs if metric in pair["differences"]]
+        for test, adjusted in zip(tests, holm([test["p"] for test in tests]), strict=True):
+            test["p_holm"] = adjusted
+    result = {
+        "run_format": run_folder.RUN_FORMAT,
+        "runs": [_entry(run, notes) for run in ranked],
+        "pairs": pairs,
+        "published": _published(published, ranked, notes) if published else None,
+        "warnings": list(notes),
+    }
+    if out is not None:
+        run_folder.refuse_foreign(Path(out), COMPARISON)
+        with locked(Path(out)):
+            run_folder.write_json(Path(out, COMPARISON), result)
+            write_tables(Path(out, run_folder.TABLES), comparison_tables(result))
+    return result
+
+
+def _open_all(paths: Sequence[str | os.PathLike[str]]) -> list[_Run]:
+    folders = [path.parent if path.is_file() else path for path in map(Path, paths)]
+    stored = [_read_scores(folder) for folder in folders]
+    if len({folder.resolve() for folder in folders}) < len(folders):
+        raise UsageError("A run is given twice. Give each folder once.")
+    uses = Counter(scores["name"] for scores in stored)
+    return [
+        _Run(
+            scores["name"] + f" ({folder})" * (uses[scores["name"]] > 1),
+            folder,
+            scores,
+            {o.id: o for o in read_records(folder / run_folder.OUTCOMES, StoredOutcome)},
+        )
+        for folder, scores in zip(folders, stored, strict=True)
+    ]
+
+
+def _read_scores(folder: Path) -> dict[str, Any]:
+    scores = run_folder.read_marker(folder / run_folder.SCORES)
+    if scores is None and (folder / run_folder.RUN).exists():
+        raise CvtoolError(f"{folder}: this run has not finished. Run its command again to resume.")
+    if scores is None or not {"name", "dataset", "protocol", "counts", "metrics"} <= set(scores):
+        raise CvtoolError(
+            f"{folder}: has no {run_folder.SCORES} of cvtool's. Give the folder that "
+            "`cvtool eval --out` wrote."
+        )
+    return scores
+
+
+def _entry(run: _Run, notes: Notes) -> dict[str, Any]:
+    counts = run.scores["counts"]
+    if absent := counts["failed"] + counts["missing"]:
+        notes.warn(f"{run.name}: {absent:,} items failed or are missing, and count as wrong.")
+    fields = ("dataset", "protocol", "counts", "metrics")
+    return {"name": run.name, "path": str(run.path), **{k: run.scores[k] for k in fields}}
+
+
+def _pair(first: _Run, second: _Run, notes: Notes) -> dict[str, Any]:
+    # An id alone is not enough: it outlives a rebuild that changes its options or its answer.
+    shared = [
+        (ours, theirs)
+        for ours in first.outcomes.values()
+        if (theirs := second.outcomes.get(ours.id))
+        and (ours.question_digest, ours.answer) == (theirs.question_digest, theirs.answer)
+    ]
+    if not shared:
+        raise CvtoolError(
+            f"{first.path} and {second.path} have no item in common. "
+            "Score both on the same dataset, with the same filters."
+        )
+    names = f"{first.name} and {second.name}"
+    if len(shared) < max(len(first.outcomes), len(second.outcomes)):
+        notes.warn(
+            f"{names} cover {len(first.outcomes):,} and {len(second.outcomes):,} items, so their "
+            f"rows are not comparable. Their test uses the {len(shared):,} that they share."
+        )
+    if differing := sum(ours.media_digest != theirs.media_digest for ours, theirs in shared):
+        notes.warn(f"{names} had different media files for {differing:,} items.")
+    return {"first": first.name, "second": second.name, **paired_comparison(shared)}
+
+
+def _published(name: str, runs: Sequence[_Run], notes: Notes) -> dict[str, Any]:
+    paper = RELEASES[name].paper
+    reasons = {}
+    for run in runs:
+        scores = run.scores
+        if scores["dataset"]["release"] != name:
+            reasons[run.name] = "another dataset"
+        elif scores["counts"]["items"] != paper.items:
+            reasons[run.name] = f"{scores['counts']['items']:,} of {paper.items:,} items"
+        elif scores["protocol"] != "official":
+            reasons[run.name] = f"{scores['protocol']} protocol"
+    for run_name, reason in reasons.items():
+        notes.warn(f"{run_name} is not comparable with the published rows: {reason}.")
+    return {
+        "name": name,
+        "citation": paper.citation,
+        "columns": dict(paper.columns),
+        "percent": {
+            metric: {system: list(row) for system, row in rows.items()}
+            for metric, rows in paper.results.items()
+        },
+        "not_comparable": reasons,
+    }
