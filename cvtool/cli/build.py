@@ -107,8 +107,8 @@ def _show(summary: "BuildSummary") -> None:
         f"{counts['skipped']} left out, {counts['review']} to review."
     )
     if "rewritten" in counts:
-        table = Path(summary.out, "rewritten.csv")
-        click.echo(f"{counts['rewritten']} of {counts['rows']} rows are rewritten, in {table}.")
+        path = Path(summary.out, "rewritten.csv")
+        click.echo(f"{counts['rewritten']} of {counts['rows']} rows are rewritten, in {path}.")
     if counts.get("unlabelled"):
         click.echo(f"{counts['unlabelled']} clips await labels: give them with --labels FILE.")
     if max(summary.text_gap.values(), default=0) > 0.03:
