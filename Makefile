@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-models lint
 
 demo: $(VENV)/.base
 	$(BIN)/cvtool build dsi --out demo/dsi
@@ -11,6 +11,10 @@ demo: $(VENV)/.base
 
 test: $(VENV)/.dev
 	$(BIN)/pytest -n auto --maxprocesses 4
+
+# The same tests, with PyTorch installed, so that those on real weights run too.
+test-models: $(VENV)/.models
+	$(MAKE) test
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -29,3 +33,7 @@ $(VENV)/.base: pyproject.toml | $(BIN)/pip
 $(VENV)/.dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
 	touch $@ $(VENV)/.base
+
+$(VENV)/.models: $(VENV)/.dev
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev-models]'
+	touch $@

@@ -93,6 +93,8 @@ def _prediction(row: Row) -> Prediction:
         if name in _TEXT_FIELDS and not isinstance(value, str):
             value = json.dumps(value, ensure_ascii=False)
         fields[name] = value.encode(errors="replace").decode() if isinstance(value, str) else value
+    if not {"response", "final_answer", "error"} & set(fields):
+        fields["error"] = "the response is null"
     try:
         return Prediction.model_validate(fields)
     except ValidationError as error:

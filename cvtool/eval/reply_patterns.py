@@ -53,8 +53,8 @@ ANSWER_LEAD = re.compile(
 )
 LETTER_IS_RIGHT = re.compile(
     r"(?P<other>\b[A-Z]\)? ?(?:or|and|nor|,|/) (?:[Oo]ption )?\(?)?(?<![\w'’-])(?P<letter>[A-Z])\)?"
-    rf" is (?:{_SURE} )?(?:(?:the|my) (?:(?:correct|right|best|final) (?:answer|option|choice|one|match)"
-    r"|answer)|correct)\b"
+    rf" is (?:{_SURE} )?(?:(?:the|my) (?:(?:correct|right|best|final) "
+    r"(?:answer|option|choice|one|match)|answer)|correct)\b"
 )
 # Said before a statement, these take it back.
 WITHHOLDS_STATEMENT = re.compile(

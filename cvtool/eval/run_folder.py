@@ -5,7 +5,7 @@ import logging
 import os
 import re
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -106,14 +106,10 @@ class RunFolder:
         """Every reply that the folder holds, those in force last."""
         return [*_read(self._earlier), *_read(self.path / PREDICTIONS)]
 
-    def put_in_force(
-        self,
-        predictions: Iterable[Prediction],
-        worth_keeping: Callable[[Prediction], bool] = lambda p: p.error is None,
-    ) -> None:
+    def put_in_force(self, predictions: Iterable[Prediction]) -> None:
         """Make these the content of `predictions.jsonl`, first setting aside what they displace."""
         lines = dict.fromkeys(prediction.to_line() for prediction in predictions)
-        stored = dict.fromkeys(p.to_line() for p in self.stored() if worth_keeping(p))
+        stored = dict.fromkeys(p.to_line() for p in self.stored() if p.response or not p.error)
         # In this order, a kill at any point leaves every reply in at least one of the files.
         displaced = [line for line in stored if line not in lines]
         if displaced or self._earlier.exists():

@@ -32,9 +32,11 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
         raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
     try:
         text = data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", errors="replace")
-        if "\0" not in text:
+    except UnicodeDecodeError as error:
+        # UTF-8 that a kill cut off inside its last character is still UTF-8.
+        is_cut = error.reason == "unexpected end of data" and not data[: error.start].isascii()
+        text = data.decode("utf-8" if is_cut else "cp1252", errors="replace")
+        if "\0" not in text and not is_cut:
             log.warning("%s is not UTF-8, and is read as Windows-1252. Check its accents.", path)
     if "\0" in text:
         raise InputError(f"{path}: is not a text file. Save it as plain text or CSV, in UTF-8.")

@@ -36,7 +36,7 @@ def frame_number(image):
     return round((np.median(np.asarray(image.convert("L"))) - 20) / GREY_STEP)
 
 
-def make_item(group, variant, codes, answer, **fields):
+def make_item(group, variant, codes, answer, /, **fields):
     defaults = {
         "id": f"g{group}-{variant}",
         "task": "camera_motion",

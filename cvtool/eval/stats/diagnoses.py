@@ -45,7 +45,7 @@ def diagnose(outcomes: Sequence[Outcome]) -> Diagnoses:
     even = _groups_even_fore_and_aft(items)
     results = {
         FORWARD: _tested(_forward(o) for o in coded if o.item.group in even),
-        TURN: _tested(map(_turn_as_travel, coded)),
+        TURN: _tested(_turn_as_travel(o, camera_of(o.item)) for o in coded),
         CAMERA: _tested((_with_camera(o, camera_of(o.item)) for o in coded), either_way=True),
         LETTER: _letter_bias(wrong),
     }
@@ -102,12 +102,17 @@ def _is_plain_travel(code: str) -> bool:
     return "move" in parts(code) and "turn" not in parts(code)
 
 
-def _turn_as_travel(outcome: Outcome) -> Trial | None:
+def _turn_as_travel(outcome: Outcome, camera: str) -> Trial | None:
     if "turn" not in parts(code_of(outcome.item, outcome.item.answer)):
         return None
-    # Only options as forward as the chosen one compete, or forward bias would show here.
     sign = ahead(code_of(outcome.item, outcome.choice))
-    return _lured(outcome, lambda code: _is_plain_travel(code) if ahead(code) == sign else None)
+
+    def is_travel(code: str) -> bool | None:
+        # Options that forward bias, or the camera's motion, would favour stay out of the contest.
+        is_neutral = ahead(code) == sign and not _alignment(code, camera)
+        return _is_plain_travel(code) if is_neutral else None
+
+    return _lured(outcome, is_travel)
 
 
 def _camera_motions(items: Sequence[Item]) -> _CameraOf:

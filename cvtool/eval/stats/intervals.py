@@ -87,7 +87,7 @@ def _wilson(mean: Mean, level: float) -> tuple[float, float]:
         size = mean.effective_places
     else:
         size = min(p * (1 - p) / variance, mean.n) if variance > 0 else mean.n
-    t2 = _quantile(len(mean.places), level) ** 2
+    t2 = _quantile(mean.effective_places, level) ** 2
     centre = (p + t2 / (2 * size)) / (1 + t2 / size)
     half = math.sqrt(t2 * (p * (1 - p) / size + t2 / (4 * size**2))) / (1 + t2 / size)
     return max(0.0, centre - half), min(1.0, centre + half)
@@ -100,7 +100,7 @@ def contrast(terms: Sequence[tuple[float, Mean]], level: float = LEVEL) -> Figur
     half = 2.0
     if min(len(mean.places) for _, mean in terms) > 1:
         shifts = np.bincount(index, np.concatenate([w * mean.shifts for w, mean in terms]))
-        fewest = min(len(mean.places) for _, mean in terms)
+        fewest = min(mean.effective_places for _, mean in terms)
         half = _quantile(fewest, level) * math.sqrt(np.square(shifts).sum())
         if half < 1e-12:
             # Every place agrees. This is the largest share of others that may have been missed.
@@ -115,5 +115,6 @@ def contrast(terms: Sequence[tuple[float, Mean]], level: float = LEVEL) -> Figur
     )
 
 
-def _quantile(places: int, level: float) -> float:
-    return float(stdtrit(places - 1, (1 + level) / 2))
+def _quantile(places: float, level: float) -> float:
+    """Student's t, since the variance is itself estimated from the places."""
+    return float(stdtrit(max(1, places - 1), (1 + level) / 2))
