@@ -79,7 +79,8 @@ def _label_doubt(truth: Truth, needs: Sequence[str]) -> tuple[str, str] | None:
         if claim.dispute:
             return "disputed", f"{claim.dispute}. Correct the one that is wrong."
     for aspect in needs:
-        if not truth.behind([aspect]):
+        # Only travel can be known in one direction and not in the other.
+        if aspect not in truth.forwards and not aspect.endswith("_move"):
             return "incomplete", f"the label gives {needs[0]} but not {aspect}. Add it."
     ways: dict[Variant, str] = {"std": "", "reverse": "in the reversed clip, "}
     for variant, where in ways.items():
