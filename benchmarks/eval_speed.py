@@ -105,10 +105,13 @@ def scoring(work: Path) -> None:
     truth = write_release(work / "release", categories, clips=CLIPS)
     draw = random.Random(0)
     prose = "The wall slides to one side while the man stays in the middle of the picture. " * 12
-    forms = {"tagged": "<answer>{}</answer>", "reasoned": prose + "So the answer is {}."}
+    forms = {
+        "tagged": "<answer>{0}</answer>",
+        "reasoned": prose + "It shifts by {1}. The answer is {0}.",
+    }
     for name, form in forms.items():
         letters = {v: [draw.choice([k, *"ABCD"]) for k in truth[v]] for v in VARIANTS}
-        rows = {v: [[form.format(k), k] for k in letters[v]] for v in VARIANTS}
+        rows = {v: [[form.format(k, draw.random()), k] for k in letters[v]] for v in VARIANTS}
         write_outputs(work / name, "model", rows)
     print(f"{len(categories) * len(VARIANTS)} stored answers, median of {REPEATS}")
     baseline = statistics.median(by_hand(work) for _ in range(REPEATS))
@@ -121,9 +124,7 @@ def scoring(work: Path) -> None:
             run_cvtool("eval", work / "release", "--predictions", work / name, "--out", out)
             times.append(time.perf_counter() - start)
         median = statistics.median(times)
-        print(
-            f"  cvtool eval, whole command, {name} replies  {median:.2f} s ({median / baseline:.1f}x)"
-        )
+        print(f"  cvtool eval, whole command, {name}  {median:.2f} s ({median / baseline:.1f}x)")
 
 
 def by_hand(work: Path) -> float:

@@ -16,6 +16,8 @@ def _words(text: str) -> str:
 class Menu:
     def __init__(self, options: Sequence[str]) -> None:
         self.letters = LETTERS[: len(options)]
+        # With room for the marks and spaces round it.
+        self._longest = max(map(len, options), default=0) + 20
         self.texts = {
             letter: _words(unicodedata.normalize("NFKC", option))
             for letter, option in zip(self.letters, options, strict=True)
@@ -23,6 +25,8 @@ class Menu:
 
     def named_by(self, text: str) -> list[str]:
         """The options whose whole text this is."""
+        if len(text) > self._longest:
+            return []
         words = _words(text)
         exact = [letter for letter, option in self.texts.items() if words and option == words]
         loose = words.replace("-", " ")

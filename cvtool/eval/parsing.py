@@ -35,8 +35,14 @@ _Reading = str | _Unsure | None
 
 def parse_choice(reply: str, options: Sequence[str], *, cut_off: bool = False) -> str | None:
     """The letter that the reply chooses, or None. `cut_off` says that it hit the token limit."""
-    menu = _menu(tuple(options))
-    text = unicodedata.normalize("NFKC", without_thinking(reply)[-MAX_REPLY_CHARACTERS:])
+    return _parse(without_thinking(reply)[-MAX_REPLY_CHARACTERS:], tuple(options), cut_off)
+
+
+# Direct answers repeat: a few texts, to a few sets of options.
+@lru_cache(maxsize=1024)
+def _parse(reply: str, options: tuple[str, ...], cut_off: bool) -> str | None:
+    menu = _menu(options)
+    text = unicodedata.normalize("NFKC", reply)
     reading = _marked(text, menu)
     if reading is None:
         plain = _undecorated(text)
@@ -67,7 +73,7 @@ _menu = lru_cache(maxsize=4096)(Menu)
 def _undecorated(text: str) -> str:
     for pattern, replacement in patterns.DECORATIONS:
         text = pattern.sub(replacement, text)
-    return text.strip()
+    return "\n".join(filter(None, (" ".join(line.split()) for line in text.split("\n"))))
 
 
 def _marked(text: str, menu: Menu) -> _Reading:
@@ -175,7 +181,7 @@ def _offers_another(rest: str, letter: str, menu: Menu) -> bool:
 
 
 def _opening(text: str, menu: Menu, cut_off: bool = False) -> _Reading:
-    if len(named := menu.named_by(text[: 2 * _SPAN])) == 1:
+    if len(named := menu.named_by(text)) == 1:
         return named[0]
     # A reply that goes through the options one by one opens with A, and has not chosen it.
     if len(set(_list_entries(text.split("\n"), menu))) > 1:

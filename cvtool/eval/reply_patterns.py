@@ -1,35 +1,37 @@
 """The words and marks that the answer parser looks for.
 
 Every repeat that could rescan the text is bounded, so that parsing time is linear in its length.
+The patterns that scan a whole reply open with a look at one character, which rules most places out.
 """
 
 import re
 
 _THINK = "think|thinking|thought|thoughts|reasoning|scratchpad|seed:think"
 THINKING_TAG = re.compile(
-    rf"(?P<close></(?:{_THINK})>|◁/think▷|\[/think\]|<\|end_of_thought\|>|<\|channel\|>final)"
-    rf"|<(?:{_THINK})>|◁think▷|\[think\]|<\|begin_of_thought\|>|<\|channel\|>analysis",
+    rf"(?=[<◁\[])(?:(?P<close></(?:{_THINK})>|◁/think▷|\[/think\]|<\|end_of_thought\|>|<\|channel\|>final)"
+    rf"|<(?:{_THINK})>|◁think▷|\[think\]|<\|begin_of_thought\|>|<\|channel\|>analysis)",
     re.IGNORECASE,
 )
 
 # Exactly one group takes part in a match, and holds the answer.
 MARKED = re.compile(
+    r"""(?=[<\\"'])(?:"""
     r"<\s?(?:final[_ ]?)?answer\s?>((?:(?!</?\s?(?:final[_ ]?)?answer).){0,2000})(?:</\s?\w+\s?>)?"
     r"|<\|begin_of_box\|>(.{0,400}?)<\|end_of_box\|>"
     r"|\\(?:boxed|fbox)\s?\{((?:[^{}]|\{[^{}]{0,200}\}){0,200})\}"
     r"""|["'](?:(?:final|correct)[_ ]?)?(?:answer|choice|option)["']\s{0,9}:\s{0,9}"""
     r"""("[^"\n]{0,400}"|'[^'\n]{0,400}'|\[[^\]]{0,400}\]|[A-Z]\b)"""
-    r"|(?-i:<\s?([A-Z])\s?(?:>|</answer>))",
+    r"|(?-i:<\s?([A-Z])\s?(?:>|</answer>)))",
     re.IGNORECASE | re.DOTALL,
 )
 
 DECORATIONS = (
     (re.compile(r"\\(?:text(?:bf|it|rm)?|math(?:bf|rm|it|sf)|boldsymbol|bf)\b"), ""),
     (re.compile(r"</?(?:b|strong|em|p|s|br|answer)>|<\|\w{1,30}\|>|<end_of_\w{1,30}>"), " "),
-    (re.compile(r"\\[()\[\],; ]|[*`${}#\u200b\ufeff]|(?<![^\W_])_{1,3}|_{1,3}(?![^\W_])"), ""),
+    (re.compile(r"\\[()\[\],; ]"), ""),
+    (re.compile(r"[*`${}#\u200b\ufeff]"), ""),
+    (re.compile(r"_(?:(?<![^\W_]_)_{0,2}|_{0,2}(?![^\W_]))"), ""),
     (re.compile(r"[“”«»「」『』]"), '"'),
-    (re.compile(r"[^\S\n]+"), " "),
-    (re.compile(r" ?\n\s*"), "\n"),
 )
 
 SENTENCE_END = re.compile(r"[.!?](?:\s+|$)|[\n。]")
@@ -39,20 +41,22 @@ FINAL_LABEL = re.compile(r"(?<![\w'’])[A-Z](?P<stop>\.) (?P<text>[^.\n]{1,400}
 _OPTION = r"(?:option|choice|letter|opci[oó]n|op[cç][aã]o|opzione|вариант|选项|選項)"
 _SURE = r"(?:(?:most )?(?:likely|probably)|clearly|definitely|therefore|thus|then|indeed|actually)"
 ANSWER_LEAD = re.compile(
-    r"(?:(?<!wrong )(?<!incorrect )\b(?:answer|(?:correct|best|right|final|my) (?:option|choice))"
+    r"(?=[abcfijmor]|[^\0-\x7f])(?:\b(?:(?<!wrong )(?<!incorrect )"
+    r"(?:answer|(?:correct|best|right|final|my) (?:option|choice))"
     r"(?: to (?:the|this|your) question| here)?"
     rf"(?: {_SURE})?(?: (?:is|would be|should be|must be|will be|seems to be)\b ?:?| ?[:=–—-]|\n)"
-    r"|\bI(?:'d|'ll|’d|’ll| would| will)? (?:choose|select|pick|go with|say|answer)\b:?"
-    r"|\b(?:respuesta|r[ée]ponse|antwort|resposta|risposta|antwoord|odpowiedź|cevap|jawaban"
+    r"|I(?:'d|'ll|’d|’ll| would| will)? (?:choose|select|pick|go with|say|answer)\b:?"
+    r"|(?:respuesta|r[ée]ponse|antwort|resposta|risposta|antwoord|odpowiedź|cevap|jawaban"
     r"|ответ|відповідь|đáp án)(?: (?:correcta|correcte|correta|corretta|finale?))?"
-    r"(?: (?:es|est|ist|lautet|é|è|is|là|adalah)\b(?: la| a letra)? ?:?| ?[:–—-])"
+    r"(?: (?:es|est|ist|lautet|é|è|is|là|adalah)\b(?: la| a letra)? ?:?| ?[:–—-]))"
     r"|(?:答案|答え|回答|解答|正解|정답|답변|답|उत्तर|الإجابة|الجواب)"
     r" ?(?:应该是|應該是|是|为|為|选|は|은|는|:):?|(?:故|我|应|應)[选選][择擇]?)"
     rf"(?:\s?(?:{_SURE}|I (?:think|believe)(?: it(?:'s| is))?),?)?",
     re.IGNORECASE,
 )
 LETTER_IS_RIGHT = re.compile(
-    r"(?P<other>\b[A-Z]\)? ?(?:or|and|nor|,|/) (?:[Oo]ption )?\(?)?(?<![\w'’-])(?P<letter>[A-Z])\)?"
+    r"(?=[A-Z])(?P<other>\b[A-Z]\)? ?(?:or|and|nor|,|/) (?:[Oo]ption )?\(?)?"
+    r"(?<![\w'’-])(?P<letter>[A-Z])\)?"
     rf" is (?:{_SURE} )?(?:(?:the|my) (?:(?:correct|right|best|final) "
     r"(?:answer|option|choice|one|match)|answer)|correct)\b"
 )

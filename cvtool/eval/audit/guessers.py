@@ -5,6 +5,7 @@ what breaking ties at random earns on average. Those that learn are tested on so
 they did not learn from.
 """
 
+import math
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -19,6 +20,7 @@ from cvtool.schemas.records import LETTERS, Item
 from cvtool.seeding import shuffled
 
 FOLDS = 10
+PRIOR_DEVIATIONS = 1.5
 
 Scores = list[Sequence[float]]
 # From items to learn from, and items to answer.
@@ -72,8 +74,13 @@ def option_keys(item: Item) -> list[tuple[str, str]]:
 
 def option_prior(known: Sequence[Item], unseen: Sequence[Item]) -> Scores:
     """Picks the option that was most often right, beyond chance, when it was offered."""
-    lift = {key: (right + 1) / (due + 1) for key, (_, right, due) in option_tallies(known).items()}
-    return [[lift.get(key, 1.0) for key in option_keys(item)] for item in unseen]
+    lift = {}
+    for key, (_, right, due) in option_tallies(known).items():
+        # In a balanced set, holding a fold out leaves a small surplus of just its wrong options.
+        # A guesser that chased it would score far below chance, and hide a real prior.
+        surplus = max(0.0, abs(right - due) - PRIOR_DEVIATIONS * math.sqrt(due))
+        lift[key] = math.copysign(surplus, right - due) / due
+    return [[lift.get(key, 0.0) for key in option_keys(item)] for item in unseen]
 
 
 def text_classifier(known: Sequence[Item], unseen: Sequence[Item]) -> Scores:

@@ -30,12 +30,12 @@ DIAGNOSES = {
     ),
     "turn_as_travel": (
         "Turning mistaken for travel",
-        "Of wrong answers about a turn, those that say it travelled without turning.",
+        "Of wrong answers about a turn, those that say it travelled to that side instead.",
     ),
     "camera_as_object": (
         "Camera motion attributed to the object",
-        "Of wrong answers that move the object along the camera's axis, those that go the "
-        "camera's way. Below chance, the model reports how the picture slides.",
+        "Of wrong answers that have the object go with the camera or against it, those "
+        "with it. Below chance, the model reports how the picture slides.",
     ),
     "static_to_dynamic_drop": (
         "Static-to-dynamic drop",

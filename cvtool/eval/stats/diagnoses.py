@@ -6,6 +6,7 @@ another kind was as easy to pick. The kinds are chosen so that no bias moves ano
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 from cvtool.eval.benchmark import by_group, place_of
@@ -98,21 +99,22 @@ def _forward(outcome: Outcome) -> Trial | None:
     return Trial(outcome.item, sign > 0, 0.5) if sign else None
 
 
-def _is_plain_travel(code: str) -> bool:
-    return "move" in parts(code) and "turn" not in parts(code)
+def _travels_as_it_turned(item: Item, code: str) -> bool:
+    """Whether the option is travel alone, toward the side to which the mover really turned."""
+    turn = parts(code_of(item, item.answer)).get("turn", "")
+    said = parts(code)
+    return "turn" not in said and "move" in said and _alignment(code, f"turn:{turn}") > 0
 
 
 def _turn_as_travel(outcome: Outcome, camera: str) -> Trial | None:
-    if "turn" not in parts(code_of(outcome.item, outcome.item.answer)):
-        return None
     sign = ahead(code_of(outcome.item, outcome.choice))
 
-    def is_travel(code: str) -> bool | None:
+    def is_lure(code: str) -> bool | None:
         # Options that forward bias, or the camera's motion, would favour stay out of the contest.
         is_neutral = ahead(code) == sign and not _alignment(code, camera)
-        return _is_plain_travel(code) if is_neutral else None
+        return _travels_as_it_turned(outcome.item, code) if is_neutral else None
 
-    return _lured(outcome, is_travel)
+    return _lured(outcome, is_lure)
 
 
 def _camera_motions(items: Sequence[Item]) -> _CameraOf:
@@ -133,11 +135,16 @@ def _camera_motions(items: Sequence[Item]) -> _CameraOf:
     return camera_of
 
 
+@cache
 def _alignment(code: str, camera: str) -> int:
-    """Positive when an option's travel goes the way that the camera moves or turns."""
-    travel = signs(parts(code).get("move", ""), MOVE_AXES)
-    moves, turns = (signs(parts(camera).get(name, ""), MOVE_AXES) for name in ("move", "turn"))
-    return sum(t * (move or turn) for t, move, turn in zip(travel, moves, turns, strict=True))
+    """Positive when an option moves or turns the way that the camera does."""
+    return sum(ours * its for ours, its in zip(_heading(code), _heading(camera), strict=True))
+
+
+def _heading(code: str) -> list[int]:
+    """A sign for each axis: that of the travel, or else of the turn."""
+    moves, turns = (signs(parts(code).get(name, ""), MOVE_AXES) for name in ("move", "turn"))
+    return [move or turn for move, turn in zip(moves, turns, strict=True)]
 
 
 def _with_camera(outcome: Outcome, camera: str) -> Trial | None:
@@ -171,8 +178,7 @@ def _invites(diagnosis: str, item: Item, camera_of: _CameraOf) -> bool:
     if diagnosis == FORWARD:
         return any(map(ahead, item.option_values))
     if diagnosis == TURN:
-        turns = "turn" in parts(code_of(item, item.answer))
-        return turns and any(map(_is_plain_travel, item.option_values))
+        return any(_travels_as_it_turned(item, code) for code in item.option_values)
     if diagnosis == CAMERA:
         return any(_alignment(code, camera_of(item)) for code in item.option_values)
     return False

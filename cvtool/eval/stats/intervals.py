@@ -84,10 +84,10 @@ def _wilson(mean: Mean, level: float) -> tuple[float, float]:
     variance = float(np.square(mean.shifts).sum())
     if p in (0, 1):
         # Nothing shows how alike one video's items are, so assume that they are identical.
-        size = mean.effective_places
+        size, t2 = mean.effective_places, _quantile(math.inf, level) ** 2
     else:
         size = min(p * (1 - p) / variance, mean.n) if variance > 0 else mean.n
-    t2 = _quantile(mean.effective_places, level) ** 2
+        t2 = _quantile(mean.effective_places, level) ** 2
     centre = (p + t2 / (2 * size)) / (1 + t2 / size)
     half = math.sqrt(t2 * (p * (1 - p) / size + t2 / (4 * size**2))) / (1 + t2 / size)
     return max(0.0, centre - half), min(1.0, centre + half)
