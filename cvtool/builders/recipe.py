@@ -80,7 +80,8 @@ class Recipe(BaseModel):
         return self.model_copy(update={**update, "sources": list(dict.fromkeys(sources))})
 
     def updated_by(self, given: Self) -> Self:
-        update = {name: getattr(given, name) for name in given.model_fields_set}
+        """This recipe's sources, with the options that were given."""
+        update = {name: getattr(given, name) for name in given.model_fields_set - {"sources"}}
         for name in self.PATH_LISTS:
             update[name] = list(dict.fromkeys([*getattr(self, name), *getattr(given, name)]))
         return self.model_copy(update=update)

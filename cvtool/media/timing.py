@@ -7,6 +7,8 @@ from itertools import pairwise
 
 MIN_SECONDS = 3
 MAX_RESAMPLED_RATE = 60
+# AVI records the frames that a decoder holds back as a pause after the first frame.
+_MAX_DECODER_DELAY = 3
 
 
 def constant_rate(
@@ -19,6 +21,8 @@ def constant_rate(
     """
     offsets = [time - times[0] for time in times]
     length = end - times[0]
+    if len(times) > 1 and 0 < (lead := offsets[1] - 1 / nominal) <= _MAX_DECODER_DELAY / nominal:
+        offsets[1:], length = [offset - lead for offset in offsets[1:]], length - lead
     order = list(range(len(times)))
     for rate in (nominal, (len(times) / length).limit_denominator(1001) or nominal):
         if all(abs(time * rate - index) <= 1 for index, time in enumerate([*offsets, length])):

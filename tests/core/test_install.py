@@ -1,0 +1,58 @@
+"""The wheel, as a user gets it."""
+
+import json
+import os
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+from tests.dsi.footage import tiny_video
+
+PLUGIN = """
+from pathlib import Path
+TEMPLATES = Path(__file__).with_name("extra.yaml")
+
+def find_videos(root):
+    yield from (root.video(path) for path in root.files if path.suffix == ".clip")
+"""
+
+
+def test_the_wheel_works_from_any_folder_without_ffmpeg_and_takes_plugins(tmp_path):
+    project, site = Path(__file__).parents[2], tmp_path / "site"
+    command = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
+    subprocess.run(command, cwd=project, check=True, capture_output=True)
+    (wheel,) = tmp_path.glob("*.whl")
+    zipfile.ZipFile(wheel).extractall(site)
+    assert (site / "cvtool/data_manifest.yaml").is_file()
+
+    (site / "plugin.py").write_text(PLUGIN)
+    (site / "extra.yaml").write_text("id: extra\nextends: distance\n")
+    (site / "plugin-1.dist-info").mkdir()
+    (site / "plugin-1.dist-info/METADATA").write_text("Name: plugin\nVersion: 1\n")
+    (site / "plugin-1.dist-info/entry_points.txt").write_text(
+        "[cvtool.dsi_sources]\nmine = plugin:find_videos\n"
+        "[cvtool.dsi_templates]\nmine = plugin:TEMPLATES\n"
+    )
+    tiny_video(tmp_path / "work/a.mp4").rename(tmp_path / "work/a.clip")
+    (tmp_path / "work/labels.csv").write_text("video,distance\na.clip,closer\n")
+    # No main guard: workers must not run a user's script again.
+    (tmp_path / "work/script.py").write_text(
+        "import cvtool, json\n"
+        "cvtool.build('dsi', sources='mine=.', labels='labels.csv')\n"
+        "templates = [item.tags['template'] for item in cvtool.load('out').items]\n"
+        "print(json.dumps([cvtool.__file__, templates]))"
+    )
+    environment = {**os.environ, "PYTHONPATH": str(site), "PATH": ""}
+    result = subprocess.run(
+        [sys.executable, "script.py"], cwd=tmp_path / "work", env=environment, capture_output=True
+    )
+    assert result.returncode == 0, result.stderr
+    location, templates = json.loads(result.stdout)
+    assert Path(location).is_relative_to(site)
+    assert templates == ["distance"] * 4 + ["extra"] * 4
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys, cvtool.cli; print(*{'av', 'cv2', 'numpy', 'pydantic'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""

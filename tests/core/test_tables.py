@@ -1,0 +1,113 @@
+import csv
+
+import pytest
+
+from cvtool.errors import InputError
+from cvtool.files.tables import read_table, write_csv
+from cvtool.files.text import parse_number, read_yaml
+
+CLEAN = 'video,start,object\na.mp4,1.5,"the café, red"\nb.mp4,,x\n'
+EXPECTED = [("a.mp4", 1.5, "the café, red"), ("b.mp4", None, "x")]
+
+SAVED = {
+    "clean": CLEAN.encode(),
+    "bom": CLEAN.encode("utf-8-sig"),
+    "utf16": CLEAN.encode("utf-16"),
+    "utf16 without a bom": CLEAN.encode("utf-16-be"),
+    "windows-1252": CLEAN.encode("cp1252"),
+    "crlf": CLEAN.replace("\n", "\r\n").encode(),
+    "cr": CLEAN.replace("\n", "\r").encode(),
+    "semicolons": "video;start;object\na.mp4;1,5;the café, red\nb.mp4;;x".encode(),
+    "tabs": "video\tstart\tobject\na.mp4\t1,5\tthe café, red\nb.mp4\t\tx\n".encode(),
+    "pipes": "video|start|object\na.mp4|1.5|the café, red\nb.mp4||x\n".encode(),
+    "padding": ' Video , START , Object\n a.mp4 , 1.5 , "the café, red"\nb.mp4, ,x \n'.encode(),
+    "title": ("My labels, March\n\n" + CLEAN).encode(),
+    "title that is a column's name": ("Video\n" + CLEAN).encode(),
+    "excel's hint": ("sep=,\n" + CLEAN).encode(),
+    "empty rows": CLEAN.replace("\n", "\n\n,,\n").encode(),
+    "index column": ',video,start,object\n0,a.mp4,1.5,"the café, red"\n1,b.mp4,,x\n'.encode(),
+    "joined files": CLEAN.replace("b.mp4", "video,start,object\nb.mp4").encode(),
+    "json lines": (
+        '{"Video": "a.mp4", "start": 1.5, "object": "the café, red"}\n\n'
+        '{"video": "b.mp4", "start": null, "object": "x"}'
+    ).encode(),
+}
+
+
+def table(tmp_path, data, **options):
+    path = tmp_path / "labels.csv"
+    path.write_bytes(data if isinstance(data, bytes) else data.encode())
+    return list(read_table(path, ["video"], **options))
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_every_way_of_saving_gives_the_same_rows(tmp_path, form):
+    rows = [
+        (
+            r.text("video"),
+            parse_number(r.text("start")) if r.text("start") else None,
+            r.text("object"),
+        )
+        for r in table(tmp_path, SAVED[form])
+    ]
+    assert rows == EXPECTED
+
+
+def test_rows_are_numbered_as_a_spreadsheet_shows_them(tmp_path):
+    assert [row.number for row in table(tmp_path, "Title\n\nvideo,x\na,1\n\nb,2\n")] == [4, 6]
+
+
+def test_empty_rows_can_keep_their_place(tmp_path):
+    rows = table(tmp_path, "video,x\na,1\n,\n\nb,2\n", keep_empty=True)
+    assert [row.text("video") for row in rows] == ["a", "", "", "b"]
+
+
+def test_an_unquoted_decimal_comma_is_a_fault_of_its_row(tmp_path):
+    first, second = table(tmp_path, "video,start\na,1,5\nb,2\n")
+    assert "3 cells under 2 columns" in first.fault
+    assert second.fault is None
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        ("", "is empty"),
+        ("name,start\na,1\n", "no header with the column"),
+        ("video,Start,start\n", "two columns named 'start'"),
+        ('video,object\na,"the car\nb,the dog\n', "row 2: a quote is never closed"),
+        (b"PK\x03\x04\x14\x00\x00\x00\x08\xff", "not a text file"),
+        ("[" + '{"a":' * 100_000, "nested too deeply"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_file_that_is_no_table_is_named_with_the_cause(tmp_path, data, cause):
+    with pytest.raises(InputError, match=f"labels.csv.*{cause}"):
+        table(tmp_path, data)
+
+
+def test_written_text_is_never_a_formula_and_reads_back(tmp_path):
+    path = tmp_path / "out.csv"
+    write_csv(path, ["video", "n"], [["=1+1", -2], ["-dash.mp4", 3]])
+    with path.open() as file:
+        assert list(csv.reader(file))[1:] == [["'=1+1", "-2"], ["'-dash.mp4", "3"]]
+    assert [row.text("video") for row in read_table(path, ["video"])] == ["=1+1", "-dash.mp4"]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("a: 1\na: 2\n", "line 2.*appears twice"),
+        ("[" * 100 + "]" * 100, "over the limit"),
+        (
+            "a0: &a0 [x, x]\n"
+            + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(40)),
+            "over the limit",
+        ),
+        ("a: !!python/name:os.getcwd\n", "not valid YAML"),
+    ],
+    ids=["repeated key", "deep", "aliases", "python tag"],
+)
+def test_yaml_limits(tmp_path, text, cause):
+    (tmp_path / "t.yaml").write_text(text)
+    with pytest.raises(InputError, match=cause):
+        read_yaml(tmp_path / "t.yaml")

@@ -1,0 +1,35 @@
+"""Questions from labels alone, with no video behind them."""
+
+from functools import cache
+
+from cvtool.builders.dsi.questions import ask_all
+from cvtool.builders.dsi.recipe import DsiRecipe
+from cvtool.schemas.motion import Motion
+from cvtool.schemas.records import VARIANTS, Asset, Label
+from cvtool.templates.catalogue import load_templates
+
+built_in_templates = cache(load_templates)
+_OWN = ("origin", "reversed", "object_id", "collection", "revision")
+
+
+def ask(*clips, templates=None, **recipe):
+    """Each clip is a row of label fields, or a list of rows."""
+    assets, labels = [], {}
+    for index, rows in enumerate(clips):
+        name = f"clip{index}"
+        media = {variant: {"path": f"{variant}.mp4", "sha256": ""} for variant in VARIANTS}
+        sizes = dict.fromkeys(["width", "height", "frames", "fps", "duration", "start", "end"], 1)
+        texts = dict.fromkeys(["id", "source", "input", "input_sha256", "place"], name)
+        assets.append(
+            Asset(**texts, **sizes, split="test", media=media, first_frame=0, last_frame=1)
+        )
+        rows = rows if isinstance(rows, list) else [rows]
+        labels[name] = [_label(name, number, row) for number, row in enumerate(rows)]
+    recipe = DsiRecipe(**{"sources": "folder=.", **recipe})
+    return ask_all(assets, labels, templates or built_in_templates(), recipe)
+
+
+def _label(clip, number, row):
+    own = {"origin": "human", "collection": "table"} | {k: row[k] for k in _OWN if k in row}
+    facts = Motion(**{k: value for k, value in row.items() if k not in _OWN}).known()
+    return Label(id=f"{clip}-{number}", video=clip, video_id=clip, facts=facts, **own)
