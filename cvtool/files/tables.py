@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -138,7 +138,7 @@ def _csv_rows(
                 f"has {len(cells)} cells under {len(header)} columns. "
                 f"Put quotes round any value that holds {separator!r}."
             )
-        named = {name: cell for name, cell in zip(header, cells, strict=False) if name}
+        named = {name: cell for name, cell in zip_longest(header, cells, fillvalue="") if name}
         yield Row(path, number, named, fault)
 
 
