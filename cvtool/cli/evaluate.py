@@ -114,6 +114,8 @@ def _show_scores(scores: dict[str, Any]) -> None:
     from cvtool.eval.report import run_tables as tables
 
     show_tables([tables.headline(scores), tables.by_category(scores), tables.diagnoses(scores)])
+    if any((usage := scores["usage"]).values()):
+        click.echo(f"{usage['prompt_tokens']:,} tokens in, {usage['completion_tokens']:,} out.")
     report = Path(scores["out"], "report.html")
     click.echo(f"Results are in {scores['out']}." + (f" Open {report}." if report.exists() else ""))
 

@@ -93,9 +93,8 @@ def _read_scores(folder: Path) -> dict[str, Any]:
 
 
 def _entry(run: _Run, notes: Notes) -> dict[str, Any]:
-    counts = run.scores["counts"]
-    if absent := counts["failed"] + counts["missing"]:
-        notes.warn(f"{run.name}: {absent:,} items failed or are missing, and count as wrong.")
+    for warning in run.scores.get("warnings", []):
+        notes.warn(f"{run.name}: {warning}")
     fields = ("dataset", "protocol", "counts", "metrics")
     return {"name": run.name, "path": str(run.path), **{k: run.scores[k] for k in fields}}
 

@@ -1,6 +1,7 @@
 """Reads the answers that `--predictions` names, and refuses those that do not fit the items."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -13,11 +14,13 @@ from cvtool.eval.prediction import Prediction
 from cvtool.eval.released import RELEASES
 from cvtool.eval.run_folder import PREDICTIONS
 from cvtool.files.tables import Row, read_table
+from cvtool.files.text import read_text
 from cvtool.schemas.records import explain
 
 # `answer` is left out on purpose: in a copy of items.jsonl it is the truth.
 _ALIASES = {"item_id": "id", "prediction": "response", "result_text": "response"}
 _TEXT_FIELDS = ("id", "response", "final_answer")
+_OUTCOME_FIELDS = {"response", "final_answer", "error"}
 
 
 def read_predictions(
@@ -66,22 +69,19 @@ def _read_file(path: Path, notes: Notes) -> Iterator[Prediction]:
             raise CvtoolError(f"{row.where}: {row.fault}")
         if not row.text("id"):
             raise CvtoolError(f"{row.where}: has no `id`. Copy it from the dataset's items.")
-        if not {"response", "final_answer", "error"} & set(row.cells) and _is_json(row):
+        if not _OUTCOME_FIELDS & set(row.cells):
             raise CvtoolError(
                 f"{row.where}: has no `response`. Put the model's reply there, or null if the "
                 "request failed."
             )
         yield _prediction(row)
-    if not any({"response", "final_answer", "error"} & set(row.cells) for row in rows):
-        raise CvtoolError(f"{path}: has no `response` column. Put the model's replies there.")
 
 
-def _is_json(row: Row) -> bool:
-    return row.path.suffix.lower() not in (".csv", ".tsv")
-
-
-def _is_cut_off(row: Row) -> bool:
-    return row.fault is not None and row.fault.startswith("is not valid JSON")
+def _is_cut_off(last: Row) -> bool:
+    """A last line that is faulty and yet closed is a mistake in the file, not a kill."""
+    if not (last.fault or "").startswith("is not valid JSON"):
+        return False
+    return not re.search(r"\},? *\n\s*$", read_text(last.path)[-100:])
 
 
 def _prediction(row: Row) -> Prediction:
@@ -93,7 +93,7 @@ def _prediction(row: Row) -> Prediction:
         if name in _TEXT_FIELDS and not isinstance(value, str):
             value = json.dumps(value, ensure_ascii=False)
         fields[name] = value.encode(errors="replace").decode() if isinstance(value, str) else value
-    if not {"response", "final_answer", "error"} & set(fields):
+    if not _OUTCOME_FIELDS & set(fields):
         fields["error"] = "the response is null"
     try:
         return Prediction.model_validate(fields)

@@ -5,8 +5,6 @@ from collections.abc import Iterable
 
 log = logging.getLogger(__name__)
 
-NAMES_SHOWN = 5
-
 
 class Notes(list[str]):
     """Logged as they arise, and stored in the result, so that a report carries them too."""
@@ -16,8 +14,8 @@ class Notes(list[str]):
         log.warning("%s", message)
 
 
-def some(names: Iterable[object]) -> str:
+def some(names: Iterable[object], shown: int = 5) -> str:
     """The first few names, and how many more there are."""
     listed = [str(name)[:200] for name in names]
-    more = f" and {len(listed) - NAMES_SHOWN:,} more" if len(listed) > NAMES_SHOWN else ""
-    return ", ".join(listed[:NAMES_SHOWN]) + more
+    more = f" and {len(listed) - shown:,} more" if len(listed) > shown else ""
+    return ", ".join(listed[:shown]) + more

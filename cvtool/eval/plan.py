@@ -10,6 +10,7 @@ from cvtool.eval import prompts
 from cvtool.eval.benchmark import DIGEST_LENGTH, Benchmark, media_digest, question_digest
 from cvtool.eval.frames import FrameCache
 from cvtool.eval.models import MODELS, ModelSpec, Request
+from cvtool.eval.models.interface import secrets_in
 from cvtool.eval.prediction import Prediction
 from cvtool.eval.protocols import OFFICIAL, Protocol
 from cvtool.eval.settings import Settings
@@ -64,7 +65,9 @@ class Plan:
             "max_tokens": settings.max_tokens,
             "seed": seed if uses_seed else None,
         }
-        self.setup_digest = digest(self.setup)[:DIGEST_LENGTH]
+        # An argument that is only named like a secret, such as `stop_token`, changes the model.
+        unstored = sorted(secrets_in(settings.model_args))
+        self.setup_digest = digest(self.setup, unstored)[:DIGEST_LENGTH]
         self.attempts = 1 if self.model.deterministic else protocol.attempts
 
     def _sampling(self) -> Sampling:

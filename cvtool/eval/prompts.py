@@ -20,20 +20,20 @@ INSTRUCTIONS = {
         f"and end your reply with {_FORMAT}."
     ),
 }
-_QUESTION = "{question}\n{options}"
+_SETTING = "This question is about a video. If it comes as images, they are its frames, in order."
 _PLACEHOLDER = re.compile(r"\{\{\s*(\w+)\s*\}\}|\{\s*(\w+)\s*\}")
 
 
 def template_for(mode: str, official: bool, path: Path | None) -> str:
     """The official layout is the authors': instruction, `Question:`, then one line for the rest."""
-    instruction = INSTRUCTIONS[mode]
+    setting, instruction = f"{_SETTING}\n", INSTRUCTIONS[mode]
     if path is not None:
-        instruction = read_text(path, MAX_PROMPT_BYTES).strip()
+        setting, instruction = "", read_text(path, MAX_PROMPT_BYTES).strip()
         if _holds_the_question(instruction, path):
             return instruction
     if official:
-        return f"{instruction}\n\nQuestion:\n{{question}} {{options}}"
-    return f"{_QUESTION}\n\n{instruction}"
+        return f"{setting}{instruction}\n\nQuestion:\n{{question}} {{options}}"
+    return f"{setting}{{question}}\n{{options}}\n\n{instruction}"
 
 
 def _holds_the_question(text: str, path: Path) -> bool:

@@ -26,10 +26,11 @@ MARKED = re.compile(
 )
 
 DECORATIONS = (
+    (re.compile(r"\x1b\[[0-9;]{0,20}m"), ""),
     (re.compile(r"\\(?:text(?:bf|it|rm)?|math(?:bf|rm|it|sf)|boldsymbol|bf)\b"), ""),
     (re.compile(r"</?(?:b|strong|em|p|s|br|answer)>|<\|\w{1,30}\|>|<end_of_\w{1,30}>"), " "),
     (re.compile(r"\\[()\[\],; ]"), ""),
-    (re.compile(r"[*`${}#\u200b\ufeff]"), ""),
+    (re.compile(r"[*`${}#\0\u200b\ufeff]"), ""),
     (re.compile(r"_(?:(?<![^\W_]_)_{0,2}|_{0,2}(?![^\W_]))"), ""),
     (re.compile(r"[“”«»「」『』]"), '"'),
 )

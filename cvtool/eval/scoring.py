@@ -73,7 +73,7 @@ def _cautions(
         ("unparsed", "have a reply that names no single option"),
     ):
         if ids := [outcome.item.id for outcome in outcomes if outcome.status == status]:
-            yield f"{len(ids):,} of {total:,} items {what}, and count as wrong: {some(ids)}."
+            yield f"{len(ids):,} of {total:,} items {what}, and count as wrong: {some(ids, 2)}."
     if errors := Counter(reply.error for reply in replies if reply.error):
         yield f"The commonest failure was: {errors.most_common(1)[0][0].rstrip('.')}."
     if truncated := sum(reply.truncated for reply in replies):

@@ -27,9 +27,6 @@ class Selection:
         categories = [_NUMBERED.get(name, name) for name in self.categories]
         groups = _having(groups, "split", self.splits)
         groups = _having(groups, "category", categories)
-        if self.limit is None and self.shard is None:
-            kept = {group[0].group for group in groups}
-            return [item for item in items if item.group in kept]
         # Files are often sorted by category, so their first rows are no sample.
         groups.sort(key=lambda group: digest("selection", seed, group[0].group))
         if self.limit is not None:

@@ -1,5 +1,6 @@
 """How a model is asked."""
 
+import json
 import math
 import os
 from collections.abc import Mapping
@@ -40,6 +41,12 @@ class Settings:
         for name in ("temperature", "retries"):
             if not 0 <= getattr(self, name) < math.inf:
                 raise UsageError(f"{flag(name)} must be a number, 0 or more.")
+        try:
+            json.dumps(self.model_args, allow_nan=False)
+        except (TypeError, ValueError) as error:
+            raise UsageError(
+                f"--model-arg: values must be ones that JSON holds ({error})."
+            ) from None
         if self.prompt is not None and self.mode != "direct":
             raise UsageError("--prompt replaces the wording that --mode picks. Give only one.")
 

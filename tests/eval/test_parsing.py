@@ -68,6 +68,7 @@ def test_reads_each_way_of_stating_a_letter(form):
         ("b", "B"),
         ("a", "A"),
         ("(c)", "C"),
+        ("\x1b[32mB\x1b[0m", "B"),
         ("answer: a.", "A"),
         ("<answer>d</answer>", "D"),
         ("Ｂ", "B"),

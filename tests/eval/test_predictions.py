@@ -71,9 +71,13 @@ def test_a_line_cut_inside_a_character_spoils_no_other_line(dataset):
         ('{"response": "A"}', "row 1: has no `id`"),
         ('{"id": "g0-std", \n{"id": "g0-hflip", "response": "A"}', "row 1: is not valid JSON"),
         ('{"id": "g0-std", "response": ' + "[" * 100_000, "nested too deeply"),
+        (
+            '{"id": "g0-std", "response": "A"}\n{"id": "g1-std", "response": "A",}\n',
+            "row 2: is not",
+        ),
         ("", "holds no predictions"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_bad_predictions_are_named(dataset, text, complaint):
     Path("p.jsonl").write_text(text)

@@ -109,7 +109,7 @@ def test_the_default_reads_the_text_and_both_figures_are_shown():
 
 
 @pytest.mark.parametrize("empty", [",", "", '"",""'])
-@pytest.mark.parametrize("ending", ["\n", "\r\n", "\n\n\n"])
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\n\n  \n"])
 def test_an_empty_row_keeps_its_place(empty, ending):
     truth = write_release(Path("release"), [0] * 5)
     for variant, answers in truth.items():

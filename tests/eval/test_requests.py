@@ -62,6 +62,7 @@ def test_defaults_are_five_frames_a_second_temperature_0_and_2048_tokens(dataset
         "temperature": 0,
         "max_tokens": 2048,
     }
+    assert call.headers["content-type"] == "application/json"
     assert call.headers["authorization"] == f"Bearer {KEY}"
     assert "?\nA. Move forward-left\nB. Move forward-right\n" in call.prompt
     assert len({call.prompt for call in endpoint.calls}) == 1, "the text tells the variants apart"

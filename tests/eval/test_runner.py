@@ -79,10 +79,10 @@ def test_a_slow_reply_times_out_and_is_asked_again(dataset, endpoint):
 
 
 def test_failed_items_count_as_wrong_and_alone_are_asked_again(dataset, endpoint):
-    endpoint.respond = lambda c: failure(400, "filtered") if "scene 0" in c.prompt else completion()
+    endpoint.respond = lambda c: failure(403, "flagged") if "scene 0" in c.prompt else completion()
     scores = ask(dataset)
     assert (scores["counts"]["failed"], scores["metrics"]["accuracy"]["value"]) == (4, 2 / 12)
-    assert any("HTTP 400: filtered" in warning for warning in scores["warnings"])
+    assert any("HTTP 403: flagged" in warning for warning in scores["warnings"])
     endpoint.respond = lambda _: completion()
     assert ask(dataset)["counts"]["answered"] == len(read_jsonl(PREDICTIONS)) == 12
     assert len(endpoint.calls) == 16
@@ -171,6 +171,13 @@ def test_token_counts_expose_dropped_media(dataset, endpoint, tokens, options, w
     assert any("answered blind" in warning for warning in warnings) == warns
 
 
+def test_progress_shows_the_tokens_used(dataset, endpoint, monkeypatch, caplog):
+    monkeypatch.setattr("cvtool.progress.SECONDS_BETWEEN_LINES", 0)
+    caplog.set_level("INFO", "cvtool")
+    ask(dataset, limit=4)
+    assert "Asking: 2/4 tokens: 10,000 in, 14 out" in caplog.messages
+
+
 def test_secrets_reach_no_file_and_no_log(dataset, endpoint):
     token = "token-of-a-gateway"
     endpoint.respond = in_turn(failure(400, f"{KEY} {token}"), completion(f"B\n{KEY}"))
@@ -179,7 +186,7 @@ def test_secrets_reach_no_file_and_no_log(dataset, endpoint):
     result = run_cvtool(*command, "--out", "run", env={"OPENAI_BASE_URL": url})
     files = [path.read_text() for path in Path("run").rglob("*") if path.is_file()]
     everything = "".join([*files, result.stdout, result.stderr])
-    assert "[redacted]" in everything and "tokens: 55,000 in, 77 out" in result.stderr
+    assert "[redacted]" in everything and "55,000 tokens in, 77 out" in result.stdout
     assert not any(secret in everything for secret in (KEY, token, "password-in-url"))
 
 
@@ -235,6 +242,12 @@ def test_a_changed_setup_reuses_nothing_and_loses_nothing(dataset, endpoint, cha
     assert ask(dataset, limit=4, **change)["metrics"]["accuracy/variant=hflip"]["value"] == 1
     assert len(endpoint.calls) == 8
     assert ask(dataset, limit=4, concurrency=2)["metrics"]["accuracy/variant=std"]["value"] == 1
+    assert len(endpoint.calls) == 8
+
+
+def test_an_argument_that_is_named_like_a_secret_still_tells_models_apart(dataset, endpoint):
+    for token in ("<end>", "<stop>"):
+        ask(dataset, limit=4, model_args={"stop_token": token})
     assert len(endpoint.calls) == 8
 
 

@@ -6,7 +6,9 @@ import mimetypes
 import os
 import re
 import threading
+import uuid
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -24,6 +26,8 @@ from cvtool.eval.models.interface import (
 
 OPENAI_URL = "https://api.openai.com/v1"
 TIMEOUT = 600.0
+# Stands for a file in a request's JSON. Random, so that no prompt holds it.
+_SLOT = uuid.uuid4().hex
 
 
 class EndpointModel(Model):
@@ -88,31 +92,36 @@ class EndpointModel(Model):
         return self._adjustments
 
     def answer(self, requests: Sequence[Request]) -> list[Reply]:
-        return [self._ask(self._messages(request)) for request in requests]
+        return [self._ask(request) for request in requests]
 
-    def _messages(self, request: Request) -> list[dict[str, Any]]:
+    def _body(self, request: Request, decoding: Mapping[str, Any]) -> bytes:
+        """The media is spliced in afterwards: a JSON encoder would spend most of a run on it."""
         detail = {"detail": self._detail} if self._detail else {}
-        parts: list[dict[str, Any]] = [
-            {"type": "image_url", "image_url": {"url": _data_url("image/jpeg", jpeg), **detail}}
-            for jpeg in request.frames
-        ]
+        image = {"url": f"data:image/jpeg;base64,{_SLOT}", **detail}
+        files = list(request.frames)
+        parts: list[dict[str, Any]] = [{"type": "image_url", "image_url": image}] * len(files)
         if self.media == "video" and request.video:
             kind = mimetypes.guess_type(request.video.name)[0] or "video/mp4"
-            url = _data_url(kind, request.video.read_bytes())
-            parts.append({"type": "video_url", "video_url": {"url": url}})
-        system = [{"role": "system", "content": str(self._system)}] if self._system else []
+            parts.append({"type": "video_url", "video_url": {"url": f"data:{kind};base64,{_SLOT}"}})
+            files.append(request.video.read_bytes())
         parts.append({"type": "text", "text": request.prompt})
-        return [*system, {"role": "user", "content": parts}]
+        system = [{"role": "system", "content": str(self._system)}] if self._system else []
+        messages = [*system, {"role": "user", "content": parts}]
+        body = {"model": self.spec.name, "messages": messages, **decoding, **self._extra}
+        first, *rest = json.dumps(body).encode().split(_SLOT.encode())
+        filled = zip(map(base64.b64encode, files), rest, strict=True)
+        return b"".join([first, *chain.from_iterable(filled)])
 
-    def _ask(self, messages: list[dict[str, Any]]) -> Reply:
+    def _ask(self, request: Request) -> Reply:
         import openai
 
         while True:
             decoding = self._decoding
-            body = {"model": self.spec.name, "messages": messages, **decoding, **self._extra}
+            body = self._body(request, decoding)
             try:
-                # Not `chat.completions.create`, which checks megabytes of frames against its types.
-                return self._reply(self._client.post("/chat/completions", body=body, cast_to=str))
+                return self._reply(
+                    self._client.post("/chat/completions", content=body, cast_to=str)
+                )
             except openai.APITimeoutError:
                 raise TryAgain(f"no reply within {self._timeout:g} s") from None
             except openai.APIConnectionError as error:
@@ -188,10 +197,6 @@ def _address(url: str) -> str:
     if not valid:
         raise UsageError("OPENAI_BASE_URL must be a URL such as http://localhost:8000/v1.")
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
-
-
-def _data_url(kind: str, data: bytes) -> str:
-    return f"data:{kind};base64,{base64.b64encode(data).decode()}"
 
 
 def _typed(value: Any, kind: type) -> Any:

@@ -34,6 +34,8 @@ def classify(server: str, status: int, text: str, headers: Mapping[str, str]) ->
     passing = wait is not None or re.search(r"retry|per.?minute", text, re.IGNORECASE)
     if status == 402 or _OUT_OF_CREDIT.search(text) or (_OVER_QUOTA.search(text) and not passing):
         return CvtoolError(f"{server}: the quota is exhausted ({message}). {stored}")
+    if status == 403 and re.search("moderation|flagged|content.policy", text, re.IGNORECASE):
+        return RequestFailed(message)
     if status in (401, 403) or _BAD_KEY.search(text):
         return CvtoolError(f"{server} refused the key ({message}). Check OPENAI_API_KEY. {stored}")
     if status in (404, 405):

@@ -113,14 +113,19 @@ def without_secrets(value: Any) -> Any:
     }
 
 
+def secrets_in(args: Mapping[str, Any]) -> list[str]:
+    secrets = []
+    for name, value in args.items():
+        if _SECRET_NAME.search(str(name)):
+            secrets.append(str(value))
+        elif isinstance(value, Mapping):
+            secrets += secrets_in(value)
+    return secrets
+
+
 def redact(text: str, args: Mapping[str, Any], *secrets: str) -> str:
     """The text without the given secrets, or those among the model's arguments."""
-    for name, value in args.items():
-        if isinstance(value, Mapping):
-            text = redact(text, value)
-        elif _SECRET_NAME.search(str(name)):
-            secrets += (str(value),)
-    for secret in secrets:
+    for secret in (*secrets, *secrets_in(args)):
         # A short stand-in for a key, as local servers take, would match ordinary words.
         text = text.replace(secret, REDACTED) if len(secret) >= 8 else text
     return text

@@ -162,20 +162,24 @@ def _result_rows(path: Path, expected: int, notes: Notes) -> list[Row]:
     for row in rows:
         if row.fault:
             raise CvtoolError(f"{row.where}: {row.fault}")
-    # A line with no cell at all, unlike `,`, is one that the authors' script passes over.
-    written = [row for row in rows if row.cells]
+    written = [row for row in rows if not _is_blank(row)]
     if len(written) == expected:
         return written
-    while len(rows) > expected and not rows[-1].cells:
+    while len(rows) > expected and _is_blank(rows[-1]):
         rows.pop()
     if len(rows) != expected:
         raise CvtoolError(
             f"{path}: has {len(rows):,} rows, and the metadata has {expected:,}. Rows match by "
             "position: give each question one row, empty if it failed."
         )
-    blank = [row.number for row in rows if not row.cells]
+    blank = [row.number for row in rows if _is_blank(row)]
     notes.warn(f"{path}: the blank line(s) at row {some(blank)} count as answers that failed.")
     return rows
+
+
+def _is_blank(row: Row) -> bool:
+    """Unlike `,`, a line of nothing or of spaces is one that the authors' script passes over."""
+    return "final_answer" not in row.cells and not any(row.cells.values())
 
 
 DSI_BENCH = Release(
