@@ -103,14 +103,21 @@ def read_info(root: Path) -> DatasetInfo | None:
 
 
 def read_records(path: Path, kind: type[R]) -> list[R]:
-    records = []
+    return [record for _, record in scan_records(path, kind)]
+
+
+def scan_records(path: Path, kind: type[R]) -> Iterator[tuple[int, R]]:
+    """Each record with the offset of its line, one at a time."""
     try:
         with path.open("rb") as file:
+            end = 0
             for number, line in enumerate(file, 1):
-                if not (line := line.removeprefix(b"\xef\xbb\xbf").strip()):
+                end += len(line)
+                line = line.removeprefix(b"\xef\xbb\xbf")
+                if not line.strip():
                     continue
                 try:
-                    records.append(kind.model_validate_json(line))
+                    yield end - len(line), kind.model_validate_json(line)
                 except ValidationError as error:
                     raise CvtoolError(
                         f"{path}, line {number}: {explain(error)}. "
@@ -120,7 +127,6 @@ def read_records(path: Path, kind: type[R]) -> list[R]:
         raise CvtoolError(
             f"{path}: cannot be read ({error.strerror}). Restore it, or build again."
         ) from error
-    return records
 
 
 @contextmanager

@@ -5,6 +5,8 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
+from cvtool.schemas.annotations import Keyframe, Selection, Verdict, Vote
+
 FORMAT_VERSION = 1
 LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
@@ -67,6 +69,7 @@ class Asset(Record):
     end: float
     first_frame: int = Field(description="In the source, counted from 0.")
     last_frame: int
+    trimmed_from: str | None = Field(None, description="The clip that annotators trimmed to this.")
     tags: dict[str, str] = {}
 
 
@@ -95,6 +98,13 @@ class Label(Record):
         None, description="The first and last frame of the stored clip's steadiest span."
     )
     note: str | None = None
+    time: str | None = Field(None, description="When it was submitted, in ISO 8601.")
+    voters: list[str] | None = Field(None, description="The annotators behind a consensus.")
+    doubts: dict[str, str] | None = Field(None, description="By field, why it needs review.")
+    track: list[Keyframe] | None = Field(None, description="The object's boxes.")
+    vote: Vote | None = None
+    selection: Selection | None = None
+    verdict: Verdict | None = None
 
 
 class Item(Record):
@@ -149,8 +159,10 @@ class Review(LeftOut):
     group: str
     asset: str | None = None
     template: str | None = None
+    task: str | None = Field(None, description="As in an item.")
     labels: list[str] = Field([], description="Ids of the labels that a verdict would judge.")
     facts: dict[str, Any] = {}
+    reversed_facts: dict[str, Any] | None = None
     proposal: dict[str, Any] | None = Field(None, description="Unchecked. Never used as truth.")
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from cvtool.schemas.annotations import group_suffix, is_about_object
 from cvtool.schemas.directions import NONE
 from cvtool.schemas.motion import ASPECTS, CAMERA_ASPECTS, OBJECT_ASPECTS, Motion
 from cvtool.schemas.records import (
@@ -100,19 +101,26 @@ def _by_object(labels: Sequence[Label]) -> dict[str, list[Label]]:
     def name(label: Label) -> str:
         return str(label.facts.get("object", "")).casefold()
 
-    ids = {name(label): label.object_id for label in labels if label.object_id and name(label)}
+    plain = [label for label in labels if label.verdict is None]
+    ids = {name(label): label.object_id for label in plain if label.object_id and name(label)}
     by_object: dict[str, list[Label]] = defaultdict(list)
-    for label in labels:
+    for label in plain:
         if object_id := label.object_id or ids.get(name(label)):
             by_object[f"#{object_id}"].append(label)
         elif name(label) or not OBJECT_ASPECTS.keys().isdisjoint(label.facts):
             by_object[name(label)].append(label)
+    for label in labels:
+        # A correction follows its question's object, which it may even rename.
+        if label.verdict and is_about_object(label.verdict.task):
+            owners = [key for key in by_object if label.verdict.group.endswith(group_suffix(key))]
+            if owners:
+                by_object[max(owners)].append(label)
     return by_object
 
 
 def _name(labels: Sequence[Label]) -> str | None:
     named = [label for label in labels if "object" in label.facts]
-    named.sort(key=lambda label: (ORIGINS.index(label.origin), -label.revision))
+    named.sort(key=lambda label: (ORIGINS.index(label.origin), not label.verdict, -label.revision))
     return named[0].facts["object"] if named else None
 
 
@@ -131,14 +139,25 @@ def _strongest(labels: Sequence[Label], aspects: Iterable[str]) -> Claims:
             if aspect in label.facts
         ]
         if rivals:
-            claims[aspect] = _winner(aspect, rivals)
+            claims[aspect] = _doubted(aspect, _winner(aspect, rivals), labels)
     return _without_overruled_orbit(claims)
 
 
+def _doubted(aspect: str, claim: Claim, labels: Sequence[Label]) -> Claim:
+    """Where annotators tie or cannot tell, only a reviewer or a more trusted origin decides."""
+    for label in labels:
+        doubt = (label.doubts or {}).get(aspect)
+        if doubt and not claim.label.verdict and ORIGINS.index(label.origin) <= claim.rank:
+            return replace(claim, dispute=doubt)
+    return claim
+
+
 def _winner(aspect: str, rivals: Sequence[Claim]) -> Claim:
-    """The most trusted origin wins, and within it the newest. Labels that tie must agree."""
+    """The most trusted origin wins; within it a correction, then the newest. Ties must agree."""
     top = min(claim.rank for claim in rivals)
     peers = [claim for claim in rivals if claim.rank == top]
+    if corrections := [claim for claim in peers if claim.label.verdict]:
+        return corrections[-1]
     newest = max(claim.label.revision for claim in peers)
     tied = [claim for claim in peers if claim.label.revision == newest]
     words = tied[0].fields[aspect]
@@ -189,6 +208,8 @@ def _completed(stated: Claims, opposite: Claims) -> Claims:
         if own is None or by_rule.rank < own.rank:
             claims[aspect] = by_rule
         elif own.rank == by_rule.rank and _contradicts(aspect, own, by_rule):
+            if own.label.verdict and own.label.verdict == label.verdict:
+                continue  # Reviewers saw both directions, and stated each.
             dispute = f"the labels of the clip and of its reversal disagree on {aspect}"
             claims[aspect] = replace(own, dispute=dispute)
     return _without_overruled_orbit(claims)

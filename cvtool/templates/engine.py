@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from cvtool.schemas import answers
+from cvtool.schemas.annotations import group_suffix
 from cvtool.schemas.directions import NONE
 from cvtool.schemas.motion import Motion
 from cvtool.schemas.records import VARIANTS, Asset, Review, Skipped, Variant
 from cvtool.schemas.truth import ClipTruth, Truth
-from cvtool.seeding import digest
 from cvtool.templates.borders import MARGINS, near_border
 from cvtool.templates.definition import Template
 from cvtool.templates.names import unstable_word
@@ -28,6 +28,8 @@ class Question:
     truth: Truth
     answers: Mapping[Variant, str]
     menu: Menu
+    # `accept` or `correct`, once reviewers have judged it.
+    review: str | None = None
 
     @property
     def answer_set(self) -> AnswerSet:
@@ -36,6 +38,9 @@ class Question:
     @property
     def category(self) -> str:
         return self.template.category or self.template.reading.category(self.truth.facts["std"])
+
+    def queued(self, kind: str, reason: str) -> Review:
+        return _queued(self.group, self.asset, self.template, self.truth, kind, reason)
 
 
 def ask(
@@ -49,23 +54,32 @@ def ask(
             needs = template.reading.needs(std)
             if not template.applies_to(std) or not truth.behind(needs[:1]):
                 continue
-            group = f"{asset.id}-{template.id}" + (f"-{digest(key)[:6]}" if key else "")
+            group = f"{asset.id}-{template.id}{group_suffix(key)}"
             doubt = _label_doubt(truth, needs)
             if not doubt and template.reading.about == "object":
                 doubt = _naming_doubt(std, len(subjects))
-            if not doubt:
+            if doubt:
+                yield _queued(group, asset, template, truth, *doubt)
+            else:
                 yield _with_options(group, asset, template, truth)
-                continue
-            yield Review(
-                group=group,
-                input=asset.input,
-                asset=asset.id,
-                template=template.id,
-                kind=doubt[0],
-                reason=doubt[1],
-                labels=sorted({claim.label.id for claim in truth.behind(needs)}),
-                facts=std.known(),
-            )
+
+
+def _queued(
+    group: str, asset: Asset, template: Template, truth: Truth, kind: str, reason: str
+) -> Review:
+    std = truth.facts["std"]
+    return Review(
+        group=group,
+        input=asset.input,
+        asset=asset.id,
+        template=template.id,
+        task=template.asks,
+        kind=kind,
+        reason=reason,
+        labels=sorted({claim.label.id for claim in truth.behind(template.reading.needs(std))}),
+        facts=std.known(),
+        reversed_facts=truth.facts["reverse"].known(),
+    )
 
 
 def is_still(motion: Motion) -> bool:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from cvtool.builders.dsi.checksums import checksums, video_id
@@ -61,7 +61,8 @@ class AssetMaker:
                 self._sha256[key] = sha256
                 self.tables.hand_over(video, key, self.label_log)
                 spans = self.label_log.spans(key) or ([WHOLE] if video.labels else [])
-                jobs.append(Job(self.root, video, key, tuple(spans), self.recipe.max_seconds))
+                job = Job(self.root, video, key, tuple(spans), self.recipe.max_seconds)
+                jobs.append(replace(job, selections=self.label_log.selections(key)))
         results = {job.video_id: result for job, result in standardize_all(jobs, self.executor)}
         built = []
         # In the jobs' own order, so that no file depends on which worker finished first.
@@ -101,13 +102,28 @@ class AssetMaker:
         place = job.video.place or sha256[:16]
         split = split_of(place, self.recipe.splits, self.recipe.seed)
         for clip in result.clips.values():
-            self.assets.append(clip.to_asset(job.video, sha256, place, split))
+            asset = clip.to_asset(job.video, sha256, place, split)
+            parent = result.trimmed_from.get(clip.id)
+            self.assets.append(asset.model_copy(update={"trimmed_from": parent}))
             self.labels[clip.id] = []
         clip_of_span = dict(result.clip_of_span)
+        trimmed_to = {whole: part for part, whole in result.trimmed_from.items()}
+        outdated = set()
         for label in self.label_log.of_video(job.video_id):
             clip_id = label.asset or clip_of_span.get(Span(label.start, label.end))
-            if clip_id in result.clips and label.facts:
+            if clip_id in trimmed_to:
+                # Its objects are still there, but the motion of a part is not that of the whole.
+                if label.selection:
+                    clip_id = trimmed_to[clip_id]
+                elif label.origin != "model":
+                    outdated.add((clip_id, label.collection))
+            if clip_id in result.clips and (label.asset or label.facts):
                 self.labels[clip_id].append(label)
+        for clip_id, collection in sorted(outdated):
+            reason = (
+                f"{collection} describes all of {clip_id}, which is now trimmed. Label it again."
+            )
+            self._skip(job.video, "trimmed", reason)
 
     def _skip(self, video: SourceVideo, kind: str, reason: str) -> None:
         self.skipped.append(Skipped(input=video.name, kind=kind, reason=reason))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
+from copy import copy
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -53,6 +54,20 @@ class Take:
         self.times.append(frame.time)
         self.end = _end_of(frame)
 
+    def part(self, first: int, last: int) -> "Take":
+        """These of its frames, counted from 0, in a store of their own."""
+        part = copy(self)
+        part.store = FrameStore(self.store.width, HEIGHT, self.store.colour)
+        for index in range(first, last + 1):
+            part.store.append(self.store.read(index))
+        part.first_frame = self.first_frame + first
+        part.times = self.times[first : last + 1]
+        part.end = [*self.times, self.end][last + 1]
+        return part
+
+    def clip_id(self, video_id: str) -> str:
+        return f"{video_id}-{self.first_frame:06d}-{self.excerpt.last_frame:06d}"
+
     @property
     def start(self) -> Fraction:
         return self.times[0] if self.times else self.end
@@ -98,14 +113,14 @@ def cut_shots(frames: Iterable[TimedFrame], max_seconds: float) -> Iterator[tupl
         for frame, picture, is_cut in mark_cuts(_with_pictures(frames)):
             if take and is_cut:
                 with closing(take.store):
-                    yield take, _is_short(take)
+                    yield take, _is_short(take, frame.time)
             if take is None or is_cut:
                 take = Take(frame, picture.shape[1])
             fits = _end_of(frame) - take.start <= max_seconds + 0.001
             if not take.times or (fits and frame.index == take.excerpt.last_frame + 1):
                 take.add(frame, picture)
         if take:
-            yield take, take.first_frame > 0 and _is_short(take)
+            yield take, take.first_frame > 0 and _is_short(take, _end_of(frame))
     finally:
         if take:
             take.store.close()
@@ -123,5 +138,5 @@ def _end_of(frame: TimedFrame) -> Fraction:
     return frame.time + min(frame.duration, Fraction(1))
 
 
-def _is_short(take: Take) -> bool:
-    return take.end - take.start < MIN_SHOT_SECONDS - 0.02 or len(take.times) < 2
+def _is_short(take: Take, end_of_shot: Fraction) -> bool:
+    return end_of_shot - take.start < MIN_SHOT_SECONDS - 0.02 or len(take.times) < 2

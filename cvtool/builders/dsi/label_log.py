@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from cvtool.builders.dsi.cutting import Span
+from cvtool.schemas.annotations import Selection
 from cvtool.schemas.records import Label
+from cvtool.schemas.revisions import revised
 from cvtool.schemas.truth import labels_in_force
-from cvtool.seeding import digest
 
 
 class LabelLog:
@@ -31,32 +32,22 @@ class LabelLog:
         `entries` hold a label's own fields. With none, a blank label withdraws the earlier ones.
         """
         earlier = self._in_force[video_id].get(collection, [])
-        if not entries and not earlier:
-            return
         shared = {"video": video, "video_id": video_id, "collection": collection}
-        drafts = [
-            Label(id="", revision=self._revision, **shared, **entry)
-            for entry in entries or [{"origin": earlier[0].origin, "facts": {}}]
-        ]
-        by_content = {_content(draft): draft for draft in drafts}
-        if by_content.keys() == set(map(_content, earlier)):
-            return
-        labels = [
-            draft.model_copy(update={"id": digest(content, self._revision)[:16]})
-            for content, draft in sorted(by_content.items())
-        ]
-        self._in_force[video_id][collection] = labels
-        self.new += labels
+        if labels := revised(earlier, entries, self._revision, **shared):
+            self._in_force[video_id][collection] = labels
+            self.new += labels
 
     def spans(self, video_id: str) -> list[Span]:
         """The parts of the video that labels delimit."""
         spans = {Span(x.start, x.end) for x in self.of_video(video_id) if x.asset is None}
         return sorted(spans, key=lambda span: (span.start or 0, span.end or float("inf")))
 
-
-def _content(label: Label) -> str:
-    return digest(label.model_dump(exclude={"id", "revision"}, exclude_none=True))
+    def selections(self, video_id: str) -> dict[str, Selection]:
+        """By clip, what annotators decided to keep of it."""
+        labels = sorted(self.of_video(video_id), key=lambda label: label.revision)
+        return {x.asset: x.selection for x in labels if x.asset and x.selection}
 
 
 def _is_blank(label: Label) -> bool:
-    return not label.facts and label.start is None and label.end is None
+    says = label.facts or label.doubts or label.selection or label.verdict
+    return not says and label.start is None and label.end is None

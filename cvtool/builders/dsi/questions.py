@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from pydantic import ValidationError
 
 from cvtool.builders.dsi.recipe import DsiRecipe
+from cvtool.builders.dsi.verdicts import Reviewed
 from cvtool.schemas.motion import Motion
 from cvtool.schemas.records import Asset, Item, Label, Review, Skipped, explain
-from cvtool.schemas.truth import ClipTruth, resolve
+from cvtool.schemas.truth import ClipTruth
 from cvtool.templates.balance import balance
 from cvtool.templates.definition import Template
-from cvtool.templates.engine import Question, ask
+from cvtool.templates.engine import Question
 from cvtool.templates.items import to_items
 from cvtool.templates.readings import camera_pattern
 
@@ -33,15 +34,20 @@ def ask_all(
 ) -> Asked:
     asked = Asked()
     questions: list[Question] = []
-    for asset in (asset for asset in assets if labels[asset.id]):
+    for asset in assets:
+        if waiting := _unselected(asset, labels[asset.id]):
+            asked.review.append(waiting)
+            continue
+        if all(label.selection for label in labels[asset.id]):
+            continue  # Nothing is known yet of its motion.
         try:
-            truth = resolve([_checked(label) for label in labels[asset.id]])
+            reviewed = Reviewed([_checked(label) for label in labels[asset.id]])
         except ValidationError as error:
             reason = f"a stored label of {asset.id}: {explain(error)}. Correct labels.jsonl."
             asked.skipped.append(Skipped(input=asset.input, kind="bad_label", reason=reason))
             continue
-        asked.patterns[asset.id] = _pattern(truth)
-        outcomes = list(ask(asset, truth, templates))
+        asked.patterns[asset.id] = _pattern(reviewed.truth)
+        outcomes = list(reviewed.ask(asset, templates))
         questions += [outcome for outcome in outcomes if isinstance(outcome, Question)]
         asked.review += [outcome for outcome in outcomes if isinstance(outcome, Review)]
         asked.skipped += [outcome for outcome in outcomes if isinstance(outcome, Skipped)]
@@ -56,8 +62,30 @@ def ask_all(
     elif not recipe.sources:
         # The built-in set has more true answers than it can ask in balance. None is a loss.
         questions = balance(questions, regroup=False)
-    asked.items = [item for question in questions for item in to_items(question, recipe.seed)]
+    asked.items = [item for question in questions for item in _items(question, recipe.seed)]
     return asked
+
+
+def _items(question: Question, seed: int) -> list[Item]:
+    items = to_items(question, seed)
+    if question.review is None:
+        return items
+    return [i.model_copy(update={"tags": {**i.tags, "review": question.review}}) for i in items]
+
+
+def _unselected(asset: Asset, labels: Sequence[Label]) -> Review | None:
+    """No question is asked of a clip while its annotators disagree on what to keep of it."""
+    for label in labels:
+        if label.selection and label.selection.outcome == "undecided":
+            return Review(
+                group=f"{asset.id}-select",
+                input=asset.input,
+                asset=asset.id,
+                kind="disputed",
+                reason=f"{label.note}. Push again, to ask one more annotator.",
+                labels=[label.id],
+            )
+    return None
 
 
 def _checked(label: Label) -> Label:

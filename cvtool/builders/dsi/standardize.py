@@ -1,8 +1,8 @@
 """The work on one video: decode it once, store its clips, and read its source's labels."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -14,7 +14,9 @@ from cvtool.errors import InputError
 from cvtool.execution import Executor
 from cvtool.files.atomic import write_text
 from cvtool.media.frames import TimedFrame
+from cvtool.media.timing import constant_rate
 from cvtool.progress import progress
+from cvtool.schemas.annotations import Selection
 from cvtool.schemas.records import VARIANTS, Skipped
 from cvtool.seeding import digest
 
@@ -31,16 +33,25 @@ class Job:
     spans: tuple[Span, ...]
     max_seconds: float
     threads: int = 1
+    # By the id that a clip would have, what annotators decided to keep of it.
+    selections: Mapping[str, Selection] = field(default_factory=dict)
 
     def fingerprint(self) -> str:
         labels = self.video.labels and self.video.labels.fingerprint()
-        return digest(self.spans or self.max_seconds, labels)
+        changes = [
+            (clip_id, selection.outcome, selection.trim)
+            for clip_id, selection in sorted(self.selections.items())
+            if selection.outcome == "reject" or selection.trim
+        ]
+        return digest(self.spans or self.max_seconds, labels, *changes)
 
 
 class Standardized(BaseModel):
     fingerprint: str
     clips: dict[str, Clip] = {}
     clip_of_span: list[tuple[Span, str]] = []
+    # By trimmed clip, the one that it was cut from.
+    trimmed_from: dict[str, str] = {}
     statements: dict[str, list[Statement]] = {}
     skipped: list[Skipped] = []
     warnings: list[str] = []
@@ -139,6 +150,34 @@ def _store_shots(job: Job, frames: _Counted, result: Standardized) -> None:
 
 
 def _store(job: Job, take: Take, result: Standardized) -> str:
+    """Store what annotators kept of the take. Returns the id that labels of all of it name."""
+    whole_id = take.clip_id(job.video_id)
+    selection = job.selections.get(whole_id)
+    if selection and selection.outcome == "reject":
+        reason = f"the clip {whole_id} was not kept in Select. To restore it, edit that task."
+        result.skipped.append(Skipped(input=job.video.name, kind="rejected", reason=reason))
+    elif selection and selection.trim:
+        _store_trimmed(job, take, selection.trim, result)
+    else:
+        _store_whole(job, take, result)
+    return whole_id
+
+
+def _store_trimmed(job: Job, take: Take, trim: tuple[int, int], result: Standardized) -> None:
+    # A trim counts stored frames, and a resampled clip repeats or omits some of its source's.
+    _, order = constant_rate(take.times, take.end, take.nominal_rate)
+    whole_id = take.clip_id(job.video_id)
+    if not 0 <= trim[0] < trim[1] < len(order) or order[trim[0]] == order[trim[1]]:
+        reason = f"the trim {trim} of {whole_id} holds fewer than two of its frames. Trim it again."
+        result.skipped.append(Skipped(input=job.video.name, kind="bad_span", reason=reason))
+        return
+    part = take.part(order[trim[0]], order[trim[1]])
+    with closing(part.store):
+        if (clip_id := _store_whole(job, part, result)) != whole_id:
+            result.trimmed_from[clip_id] = whole_id
+
+
+def _store_whole(job: Job, take: Take, result: Standardized) -> str:
     clip, is_new = store_clip(job.root, job.video_id, take, job.threads)
     result.clips[clip.id] = clip
     result.encoded += is_new
