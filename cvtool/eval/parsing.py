@@ -99,32 +99,43 @@ def _stated(text: str, menu: Menu, cut_off: bool = False) -> _Reading:
     readings: dict[int, _Reading] = {}
     for lead in deque(patterns.ANSWER_LEAD.finditer(text), _MOST_WEIGHED):
         readings[lead.start()] = _head(text[lead.end() : lead.end() + _SPAN], menu)
-    for claim in deque(patterns.LETTER_IS_RIGHT.finditer(text), _MOST_WEIGHED):
-        if (letter := claim["letter"]) in menu.letters:
-            rest = text[claim.end() : claim.end() + _SPAN]
-            listed = claim["other"] or _offers_another(rest, letter, menu)
-            readings[claim.start()] = _Unsure.HEDGED if listed else letter
-    before = {
-        start: patterns.SENTENCE_END.split(text[max(0, start - _SPAN) : start])[-1]
-        for start, reading in readings.items()
-        if reading
-    }
+    before = {start: _sentence_before(text, start) for start in readings if readings[start]}
     firm = [start for start, words in before.items() if not patterns.SUPPOSES.match(words)]
+    if not before:
+        return _claimed(text, menu)
     if not firm:
         # "If it slides left, the answer is B" stands only when nothing else is supposed.
         supposed = {readings[start] for start in before}
-        return _Unsure.HEDGED if len(supposed) > 1 else next(iter(supposed), None)
+        return _Unsure.HEDGED if len(supposed) > 1 else supposed.pop()
     last = max(firm)
     if patterns.WITHHOLDS_STATEMENT.search(before[last]):
         return _Unsure.HEDGED
     return _unless_reconsidered(readings[last], text[last:], menu, cut_off)
 
 
+def _claimed(text: str, menu: Menu) -> _Reading:
+    """From "B is correct", which may be said of several options, or only be supposed."""
+    letters = set()
+    for claim in deque(patterns.LETTER_IS_RIGHT.finditer(text), _MOST_WEIGHED):
+        before = _sentence_before(text, claim.start())
+        if (letter := claim["letter"]) in menu.letters and not patterns.SUPPOSES.match(before):
+            withheld = claim["other"] or patterns.WITHHOLDS_STATEMENT.search(before)
+            if withheld or _offers_another(text[claim.end() : claim.end() + _SPAN], letter, menu):
+                return _Unsure.HEDGED
+            letters.add(letter)
+    return _Unsure.HEDGED if len(letters) > 1 else next(iter(letters), None)
+
+
+def _sentence_before(text: str, position: int) -> str:
+    return patterns.SENTENCE_END.split(text[max(0, position - _SPAN) : position])[-1]
+
+
 def _unless_reconsidered(reading: _Reading, rest: str, menu: Menu, cut_off: bool) -> _Reading:
     """After "wait", a reply must come to an end, and the choice that it ends on decides."""
     if not reading or not (turn := patterns.CHANGE_OF_MIND.search(rest)):
         return reading
-    return _Unsure.HEDGED if cut_off else _ending(rest[turn.start() :], menu) or reading
+    after = rest[turn.start() :]
+    return _Unsure.HEDGED if cut_off else _claimed(after, menu) or _ending(after, menu) or reading
 
 
 def _head(span: str, menu: Menu) -> _Reading:
@@ -168,13 +179,14 @@ def _is_letter(found: re.Match[str], menu: Menu) -> bool:
 def _offers_another(rest: str, letter: str, menu: Menu) -> bool:
     """Whether what follows a choice holds another one open."""
     for hedge in patterns.ALTERNATIVE.finditer(rest[:_SPAN]):
-        sentence = patterns.SENTENCE_END.split(rest[: hedge.start()])[-1]
+        sentence = _sentence_before(rest, hedge.start())
         if patterns.NEGATION.search(sentence) and not patterns.DOUBT.search(sentence):
             continue  # "not A or C" rules options out.
         other = hedge["also"] or patterns.SENTENCE_END.split(rest[hedge.end() :][:_SPAN])[0]
         found = patterns.LEADING_LETTER.match(other)
         named = [found["letter"].upper()] if found and _is_letter(found, menu) else []
-        ruled_out = patterns.NEGATION.search(other) and not patterns.DOUBT.search(other)
+        denied = patterns.NEGATION.search(other) and not patterns.DOUBT.search(other)
+        ruled_out = denied or patterns.WOULD_NEED.search(other)
         if {*named, *menu.named_by(other)} & set(menu.letters) - {letter} and not ruled_out:
             return True
     return False
@@ -234,7 +246,7 @@ def _emphasised(text: str, menu: Menu) -> _Reading:
     if len(readings) != 1 or len(menu.letters_in(_undecorated(text)) | readings) != 1:
         return None
     start, end = spans[-1].span()
-    sentence = patterns.SENTENCE_END.split(text[:start])[-1]
+    sentence = _sentence_before(text, start)
     sentence += patterns.SENTENCE_END.split(text[end:])[0]
     if patterns.NEGATION.search(sentence) or patterns.OPENS_ALTERNATIVE.search(sentence):
         return None

@@ -30,7 +30,7 @@ DECORATIONS = (
     (re.compile(r"\\(?:text(?:bf|it|rm)?|math(?:bf|rm|it|sf)|boldsymbol|bf)\b"), ""),
     (re.compile(r"</?(?:b|strong|em|p|s|br|answer)>|<\|\w{1,30}\|>|<end_of_\w{1,30}>"), " "),
     (re.compile(r"\\[()\[\],; ]"), ""),
-    (re.compile(r"[*`${}#\0\u200b\ufeff]"), ""),
+    (re.compile(r"[*`${}#✅✔☑\ufe0f\0\u200b\ufeff]"), ""),
     (re.compile(r"_(?:(?<![^\W_]_)_{0,2}|_{0,2}(?![^\W_]))"), ""),
     (re.compile(r"[“”«»「」『』]"), '"'),
 )
@@ -51,7 +51,7 @@ ANSWER_LEAD = re.compile(
     r"|ответ|відповідь|đáp án)(?: (?:correcta|correcte|correta|corretta|finale?))?"
     r"(?: (?:es|est|ist|lautet|é|è|is|là|adalah)\b(?: la| a letra)? ?:?| ?[:–—-]))"
     r"|(?:答案|答え|回答|解答|正解|정답|답변|답|उत्तर|الإجابة|الجواب)"
-    r" ?(?:应该是|應該是|是|为|為|选|は|은|는|:):?|(?:故|我|应|應)[选選][择擇]?)"
+    r" ?(?:应该是|應該是|是|为|為|选|は|은|는|:):?|(?:^|故|我|应|應)[选選][择擇]?|我认为是)"
     rf"(?:\s?(?:{_SURE}|I (?:think|believe)(?: it(?:'s| is))?),?)?",
     re.IGNORECASE,
 )
@@ -71,12 +71,13 @@ SUPPOSES = re.compile(r"\W*(?:but )?(?:if|had|were|suppose)\b", re.IGNORECASE)
 
 LEADING_LETTER = re.compile(
     rf"""[\s"'(\[<【:>-]{{0,9}}(?P<named>(?:the )?{_OPTION} ?:? ?["'(\[]?)?"""
-    r"(?P<letter>[A-Za-z])(?![A-Za-z0-9\u00c0-\u024f]|[-'’.][A-Za-z]{1,2}\b|-[a-z]|(?<=N)/A)",
+    r"(?P<letter>[A-Za-z])(?![A-Za-z0-9\u00c0-\u024f]|[-'’.][A-Za-z]{1,2}\b|-[a-z]"
+    r"|(?<=N)/A|\+(?! ?[A-Z])|\": ?\d)",
     re.IGNORECASE,
 )
 FOLLOWS_A_LETTER = re.compile(r" (?:because|since|as|is|or|and|but|given|based|which)\b")
 NEXT_IN_LIST = re.compile(
-    r"""[ "')\]>.]{0,3}(?:[,/&|+、;]|,? ?(?:and|y|et|und|e|и|和)| )[ "'(\[<]{0,3}"""
+    r"""[ "')\]>.]{0,3}(?: ?[,/&|+、;-]|,? ?(?:and|y|et|und|e|и|和)| )[ "'(\[<]{0,3}"""
     rf"(?:{_OPTION} )?(?P<letter>[A-Za-z])"
     r"(?=[ \"')\]>]{0,2}(?:$|[.,/&\n;]| (?:or|and|are|both|[A-Z])\b))"
 )
@@ -110,9 +111,11 @@ OPENS_ALTERNATIVE = re.compile(
 )
 NEGATION = re.compile(
     r"\b(?:not|no|never|neither|nor|cannot|wrong|incorrect|unlikely|except|than|instead of|unlike"
+    r"|nothing|none|hardly|little (?:evidence|sign|reason)"
     r"|without|rules? out|ruled out|eliminat\w+|exclud\w+|reject\w*|doubt|opposite)\b|n['’]t\b",
     re.IGNORECASE,
 )
+WOULD_NEED = re.compile(r"\bwould (?:need|require|show|mean|imply|look|cause|make)\b")
 DOUBT = re.compile(r"\b(?:sure|certain|tell|know|clear|decide)\b", re.IGNORECASE)
 CHANGE_OF_MIND = re.compile(r"\b(?:wait|actually|correction|on second thoughts?)\b", re.IGNORECASE)
 CONCLUSION = re.compile(
