@@ -1,0 +1,1 @@
+"""What looks at pixels: the motion tracker, object following and Segment Anything."""

@@ -1,0 +1,104 @@
+"""Masks from boxes and clicks, and the interface that Segment Anything also fills."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from cvtool.media.frames import Pixels
+
+Mask = NDArray[np.bool_]
+# x_min, y_min, x_max, y_max
+Box = tuple[float, float, float, float]
+Point = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Segment:
+    mask: Mask
+    score: float
+
+    @property
+    def box(self) -> Box:
+        return box_of(self.mask)
+
+
+class Segmenter(Protocol):
+    def segment(
+        self,
+        image: Pixels,
+        points: Sequence[Point] = (),
+        point_labels: Sequence[int] = (),
+        box: Box | None = None,
+    ) -> Segment:
+        """The object in an RGB image. A point's label is 1 (the default) on it, or 0 off it."""
+
+
+def box_of(mask: Mask) -> Box:
+    x, y, width, height = cv2.boundingRect(mask.astype(np.uint8))
+    return float(x), float(y), float(x + width), float(y + height)
+
+
+def filled(box: Box, shape: tuple[int, ...]) -> Mask:
+    mask = np.zeros(shape[:2], bool)
+    x0, y0, x1, y1 = (max(0, round(edge)) for edge in box)
+    mask[y0:y1, x0:x1] = True
+    return mask
+
+
+def grown(mask: Mask, pixels: int) -> Mask:
+    return np.asarray(
+        cv2.dilate(mask.astype(np.uint8), np.ones((2 * pixels + 1,) * 2, np.uint8)) > 0
+    )
+
+
+def overlap(one: Mask, other: Mask) -> float:
+    """Intersection over union."""
+    return float((one & other).sum() / max(1, (one | other).sum()))
+
+
+class GrabCut:
+    """Needs no model. It tells the object from what is round it by colour."""
+
+    def segment(
+        self,
+        image: Pixels,
+        points: Sequence[Point] = (),
+        point_labels: Sequence[int] = (),
+        box: Box | None = None,
+    ) -> Segment:
+        reach = min(image.shape[:2]) / 4
+        x, y = points[0] if points else (0, 0)
+        bounds = box or (x - reach, y - reach, x + reach, y + reach)
+        inside = filled(bounds, image.shape)
+        guess = cv2.GC_PR_FGD if box else cv2.GC_PR_BGD
+        classes = np.where(inside, guess, cv2.GC_BGD).astype(np.uint8)
+        for (x, y), label in zip(points, point_labels or [1] * len(points), strict=True):
+            if label:
+                cv2.circle(classes, (round(x), round(y)), round(reach / 5), cv2.GC_PR_FGD, -1)
+            cv2.circle(classes, (round(x), round(y)), 2, cv2.GC_FGD if label else cv2.GC_BGD, -1)
+        x0, y0, x1, y1 = map(int, box_of(grown(inside, 16)))
+        part = classes[y0:y1, x0:x1].copy()
+        if not part.size or not (part == cv2.GC_BGD).any():
+            return Segment(inside, 0.0)
+        cv2.setRNGSeed(0)
+        models = np.zeros((1, 65)), np.zeros((1, 65))
+        cv2.grabCut(
+            image[y0:y1, x0:x1].copy(), part, (0, 0, 0, 0), *models, 3, cv2.GC_INIT_WITH_MASK
+        )
+        classes[y0:y1, x0:x1] = part
+        mask = largest_part(np.isin(classes, [cv2.GC_FGD, cv2.GC_PR_FGD]))
+        if box and mask.sum() < 0.1 * inside.sum():
+            return Segment(inside, 0.0)
+        return Segment(mask, 0.5)
+
+
+def largest_part(mask: Mask) -> Mask:
+    """The largest patch, counting patches that nearly touch as one."""
+    count, parts = cv2.connectedComponents(grown(mask, 2).astype(np.uint8))
+    if count < 2:
+        return mask
+    return np.asarray(mask & (parts == np.bincount(parts[mask]).argmax()))

@@ -1,0 +1,184 @@
+"""Segment Anything: SAM 2.1 through transformers, or a `.pth` through `segment-anything`."""
+
+import hashlib
+import threading
+from collections import OrderedDict
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from cvtool.errors import CvtoolError
+from cvtool.media.frames import Pixels
+from cvtool.vision.masks import Box, Point, Segment
+
+DEFAULT_MODEL = "facebook/sam2.1-hiera-tiny"
+# Each takes 16 MB.
+_EMBEDDINGS_KEPT = 8
+_IMAGENET_MEAN, _IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+# The width of a checkpoint's image encoder tells which of the three it is.
+_ARCHITECTURES = {768: "vit_b", 1024: "vit_l", 1280: "vit_h"}
+
+
+class Sam:
+    """Computes each image's embedding once, however many prompts it gets."""
+
+    def __init__(self) -> None:
+        self._torch = _import("torch")
+        self._device = "cuda" if self._torch.cuda.is_available() else "cpu"
+        self._embeddings: OrderedDict[bytes, Any] = OrderedDict()
+        self._lock = threading.Lock()
+        self.images_embedded = 0
+
+    def segment(
+        self,
+        image: Pixels,
+        points: Sequence[Point] = (),
+        point_labels: Sequence[int] = (),
+        box: Box | None = None,
+    ) -> Segment:
+        """The object in an RGB image. A point's label is 1 (the default) on it, or 0 off it."""
+        if not points and box is None:
+            raise CvtoolError("Segment Anything needs a point or a box.")
+        key = hashlib.sha256(repr(image.shape).encode() + image.tobytes()).digest()
+        with self._lock, self._torch.inference_mode():
+            if key not in self._embeddings:
+                self._embeddings[key] = self._embed(image)
+                self.images_embedded += 1
+            self._embeddings.move_to_end(key)
+            if len(self._embeddings) > _EMBEDDINGS_KEPT:
+                self._embeddings.popitem(last=False)
+            labels = list(point_labels or [1] * len(points))
+            # One click may mean a part or the whole, so the model offers three masks to pick from.
+            several = box is None and len(points) == 1
+            size = (image.shape[1], image.shape[0])
+            return self._decode(self._embeddings[key], size, points, labels, box, several)
+
+    def _embed(self, image: Pixels) -> Any:
+        raise NotImplementedError
+
+    def _decode(
+        self,
+        embedding: Any,
+        size: tuple[int, int],
+        points: Sequence[Point],
+        labels: list[int],
+        box: Box | None,
+        several: bool,
+    ) -> Segment:
+        raise NotImplementedError
+
+
+class _Sam2(Sam):
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        transformers = _import("transformers")
+        try:
+            kind = transformers.AutoConfig.from_pretrained(name).model_type
+            if not kind.startswith("sam2"):
+                raise ValueError(f"it is a {kind} model")
+            verbosity = transformers.logging.get_verbosity()
+            # The published weights also hold a video memory, which is rightly unused here.
+            transformers.logging.set_verbosity_error()
+            self._model = transformers.Sam2Model.from_pretrained(name).to(self._device).eval()
+            transformers.logging.set_verbosity(verbosity)
+        except (OSError, ValueError) as error:
+            raise CvtoolError(
+                f"{name}: cannot be loaded as SAM 2 ({str(error).splitlines()[0]}). "
+                f"Give a name such as {DEFAULT_MODEL}, its folder, or a .pth file of the first SAM."
+            ) from error
+        self._side = self._model.config.prompt_encoder_config.image_size
+
+    def _embed(self, image: Pixels) -> Any:
+        # As the model's own processor does it, which would need torchvision for this alone.
+        shrinks = max(image.shape) > self._side
+        method = cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR
+        square = cv2.resize(image, (self._side, self._side), interpolation=method)
+        values = (square / 255 - np.array(_IMAGENET_MEAN)) / np.array(_IMAGENET_SPREAD)
+        return self._model.get_image_embeddings(self._tensor(values.transpose(2, 0, 1)[None]))
+
+    def _decode(
+        self,
+        embedding: Any,
+        size: tuple[int, int],
+        points: Sequence[Point],
+        labels: list[int],
+        box: Box | None,
+        several: bool,
+    ) -> Segment:
+        scale = self._side / np.array(size)
+        prompts = {}
+        if points:
+            prompts["input_points"] = self._tensor((np.array(points) * scale)[None, None])
+            prompts["input_labels"] = self._tensor(np.array([[labels]])).long()
+        if box is not None:
+            prompts["input_boxes"] = self._tensor((np.array(box) * np.tile(scale, 2))[None, None])
+        output = self._model(image_embeddings=embedding, multimask_output=several, **prompts)
+        scores = output.iou_scores[0, 0]
+        logits = output.pred_masks[0, 0, scores.argmax()].float().cpu().numpy()
+        return Segment(np.asarray(cv2.resize(logits, size) > 0), float(scores.max()))
+
+    def _tensor(self, values: np.ndarray) -> Any:
+        return self._torch.from_numpy(values.astype(np.float32)).to(self._device)
+
+
+class _FirstSam(Sam):
+    def __init__(self, path: Path) -> None:
+        super().__init__()
+        package = _import("segment_anything")
+        try:
+            # Tensors only: a pickle from elsewhere must not run code.
+            weights = self._torch.load(path, map_location="cpu", weights_only=True)
+            width = weights["image_encoder.pos_embed"].shape[-1]
+            model = package.sam_model_registry[_ARCHITECTURES[width]]()
+            model.load_state_dict(weights)
+        except Exception as error:  # torch raises a different type for each way of being damaged
+            raise CvtoolError(
+                f"{path}: is not a whole checkpoint of the first SAM (vit_b, vit_l or vit_h). "
+                "Download it again. For SAM 2, give its name or its transformers folder."
+            ) from error
+        self._new_predictor = lambda: package.SamPredictor(model.to(self._device).eval())
+
+    def _embed(self, image: Pixels) -> Any:
+        predictor = self._new_predictor()
+        predictor.set_image(image)
+        return predictor
+
+    def _decode(
+        self,
+        embedding: Any,
+        size: tuple[int, int],
+        points: Sequence[Point],
+        labels: list[int],
+        box: Box | None,
+        several: bool,
+    ) -> Segment:
+        masks, scores, _ = embedding.predict(
+            point_coords=np.array(points, float) if points else None,
+            point_labels=np.array(labels) if points else None,
+            box=None if box is None else np.array(box, float),
+            multimask_output=several,
+        )
+        return Segment(masks[scores.argmax()], float(scores.max()))
+
+
+def load_segmenter(name_or_path: str | Path | None = None) -> Sam:
+    """SAM 2 by hub name or folder, or the first SAM from a `.pth` checkpoint."""
+    name = str(name_or_path or DEFAULT_MODEL)
+    if not name.lower().endswith((".pth", ".pt")):
+        return _Sam2(name)
+    if not Path(name).is_file():
+        raise CvtoolError(f"{name}: does not exist. Check the path.")
+    return _FirstSam(Path(name))
+
+
+def _import(module: str) -> Any:
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise CvtoolError(
+            f'Segment Anything needs {error.name or module}. Install it with: pip install ".[models]"'
+        ) from None
