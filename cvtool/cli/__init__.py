@@ -2,6 +2,7 @@
 
 import click
 
+from cvtool.cli.annotate import annotate
 from cvtool.cli.audit import audit_command
 from cvtool.cli.compare import compare_command
 from cvtool.cli.augment import augment
@@ -22,4 +23,5 @@ main.add_command(eval_command)
 main.add_command(compare_command)
 main.add_command(audit_command)
 main.add_command(augment)
+main.add_command(annotate)
 main.add_command(schema)

@@ -73,8 +73,9 @@ class Reviewed:
         return None if key is None else self.truth.objects[key]
 
     def _digest(self, verdict: Verdict) -> str | None:
-        truth = self._subject(verdict)
-        return truth and judged_digest(
+        if (truth := self._subject(verdict)) is None:
+            return None
+        return judged_digest(
             verdict.task, truth.facts["std"].known(), truth.facts["reverse"].known()
         )
 

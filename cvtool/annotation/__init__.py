@@ -1,0 +1,1 @@
+"""Label Studio projects, pre-labels, consensus and agreement."""

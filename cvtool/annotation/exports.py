@@ -1,0 +1,65 @@
+"""Label Studio's tasks with their annotations, as its API and its JSON export both give them."""
+
+import codecs
+import json
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import ijson
+from pydantic import BaseModel, ConfigDict, Field
+
+from cvtool.errors import CvtoolError
+from cvtool.files.text import MAX_NESTING
+
+_EXPORT_AGAIN = "Export the project again, as JSON: JSON-MIN and CSV lose too much."
+
+
+class Annotation(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    id: int
+    unique_id: str | None = None
+    # A user's number, or in some exports the user.
+    completed_by: int | dict[str, Any] | None = None
+    was_cancelled: bool = False
+    created_at: datetime
+    updated_at: datetime | None = None
+    lead_time: float | None = Field(None, ge=0)
+    result: Any = None
+
+    @property
+    def time(self) -> str:
+        moment = self.updated_at or self.created_at
+        moment = moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+        return moment.astimezone(UTC).isoformat(timespec="microseconds")
+
+
+def read_export(path: Path) -> Iterator[dict[str, Any]]:
+    """One task at a time, however large the file."""
+    with path.open("rb") as file:
+        encoding = json.detect_encoding(file.read(4))
+        file.seek(0)
+        try:
+            events = _shallow(
+                ijson.parse(codecs.EncodedFile(file, "utf-8", encoding), use_float=True)
+            )
+            for task in ijson.items(events, "item"):
+                if not isinstance(task, dict) or not isinstance(task.get("data"), dict):
+                    raise ValueError("its entries are not whole tasks")
+                yield task
+        except (ijson.JSONError, ValueError) as error:
+            cause = str(error).splitlines()[0].rstrip(".")
+            raise CvtoolError(f"{path}: is not a JSON export ({cause}). {_EXPORT_AGAIN}") from None
+
+
+def _shallow(events: Iterator[tuple[str, str, Any]]) -> Iterator[tuple[str, str, Any]]:
+    depth = 0
+    for event in events:
+        if depth == 0 and event[1] != "start_array":
+            raise ValueError("it is not a list of tasks")
+        depth += event[1].startswith("start_") - event[1].startswith("end_")
+        if depth > MAX_NESTING:
+            raise ValueError(f"it is nested over {MAX_NESTING} levels deep")
+        yield event

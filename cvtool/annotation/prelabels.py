@@ -1,0 +1,97 @@
+"""What is already known of a clip, from its source, its tables and the tracker."""
+
+from collections.abc import Iterable, Sequence
+
+from cvtool.annotation.boxes import cut_track
+from cvtool.annotation.task import Answers, Subject
+from cvtool.annotation.workspace import Workspace
+from cvtool.schemas.annotations import Selection
+from cvtool.schemas.records import Asset, Label
+from cvtool.schemas.truth import ClipTruth, Truth, resolve
+from cvtool.seeding import fraction
+
+# A label's span may miss its clip's by a frame, or by the second to which people round.
+_SPAN_SLACK = 1.0
+
+
+class ClipLabels:
+    """The labels in force for one clip."""
+
+    def __init__(self, asset: Asset, of_video: Sequence[Label]) -> None:
+        self.asset = asset
+        self.of_video = of_video
+        self.prior = [
+            label
+            for label in of_video
+            if not (label.vote or label.voters) and _describes(label, asset)
+        ]
+        self.selected = selected_in(of_video, asset.trimmed_from or asset.id)
+        self.truth: ClipTruth = resolve(self.prior)
+
+    @property
+    def selection(self) -> Selection | None:
+        return self.selected[0].selection if self.selected else None
+
+    def known_objects(self) -> list[Subject]:
+        """Those that a source or the tracker names or boxes."""
+        tracks = {f"#{x.object_id}" if x.object_id else "": x.track for x in self.prior if x.track}
+        subjects = [
+            Subject(
+                id=key[1:] if key.startswith("#") else None,
+                name=truth.facts["std"].object,
+                track=tracks.get(key) or [],
+            )
+            for key, truth in self.truth.objects.items()
+        ]
+        return [subject for subject in subjects if subject.name or subject.track]
+
+    def selected_objects(self) -> list[Subject]:
+        """Those that annotators boxed, in the frames of the clip as it is trimmed."""
+        subjects = []
+        for label in self.selected:
+            if track := label.track:
+                if self.asset.trimmed_from and self.selection and self.selection.trim:
+                    track = cut_track(track, *self.selection.trim, self.asset.frames)
+                subjects.append(
+                    Subject(id=label.object_id, name=label.facts["object"], track=track)
+                )
+        return subjects
+
+    def truth_of(self, subject: Subject | None) -> Truth | None:
+        if subject is None:
+            return self.truth.camera
+        by_id = self.truth.objects.get(f"#{subject.id}")
+        return by_id or self.truth.objects.get(str(subject.name).casefold())
+
+
+def each_clip(workspace: Workspace) -> Iterable[ClipLabels]:
+    for asset in workspace.each_asset():
+        yield ClipLabels(asset, workspace.in_force(asset.id.partition("-")[0]))
+
+
+def selected_in(labels: Sequence[Label], asset_id: str) -> list[Label]:
+    return [label for label in labels if label.selection and label.asset == asset_id]
+
+
+def proposal(truth: Truth | None, aspects: Sequence[str]) -> tuple[Answers, float]:
+    """The words for these aspects, and the confidence of the weakest. What is unknown has none."""
+    words, confidences = {}, []
+    for aspect in aspects:
+        claim = truth and truth.forwards.get(aspect)
+        if claim and not claim.dispute:
+            words[aspect] = claim.fields[aspect]
+            confidences.append((claim.label.confidence or {}).get(aspect, 1.0))
+    # A half-filled form is less help than a full one, however sure its half is.
+    return words, min(confidences, default=0.0) * len(words) / len(aspects)
+
+
+def is_aided(workspace: Workspace, key: str) -> bool:
+    return fraction("unaided", key) >= workspace.settings.unaided
+
+
+def _describes(label: Label, asset: Asset) -> bool:
+    if label.asset:
+        return label.asset == asset.id
+    starts = abs((label.start or 0) - asset.start) <= 1 / asset.fps
+    ends = label.end is None or abs(label.end - asset.end) <= _SPAN_SLACK
+    return starts and ends and not asset.trimmed_from

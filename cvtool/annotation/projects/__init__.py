@@ -1,0 +1,1 @@
+"""The project types: one file each, registered in `cvtool.annotation.project`."""

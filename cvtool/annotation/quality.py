@@ -1,0 +1,160 @@
+"""How well annotators agree, how each fares on checks, and what pre-labels do to them."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from statistics import fmean, median, variance
+from typing import Any
+
+from cvtool.annotation.agreement import alpha
+from cvtool.annotation.checks import mirrored
+from cvtool.annotation.consensus import majority
+from cvtool.annotation.project import Project
+from cvtool.annotation.task import CANNOT_TELL, Answers, Task
+from cvtool.annotation.votes import Ballot, ballots_by_task, counted
+from cvtool.annotation.workspace import Workspace
+
+# Fewer tasks than this, with or without a pre-label, say nothing of its effect.
+MIN_TASKS_TO_COMPARE = 10
+# Anyone slips once. Someone who swaps sides does so in this many tasks, and this share of them.
+MIN_SWAPS = 2
+MIN_SWAPPED_SHARE = 0.25
+
+
+@dataclass
+class _Person:
+    seconds: list[float] = field(default_factory=list)
+    counts: Counter[str] = field(default_factory=Counter)
+
+    def compare(self, kind: str, answers: Answers, reference: Answers) -> None:
+        flipped = mirrored(reference)
+        sided = [name for name in flipped if flipped[name] != reference[name]]
+        right = sum(answers.get(name) == reference[name] for name in sided)
+        swapped = sum(answers.get(name) == flipped[name] for name in sided)
+        self.counts.update({kind: 1, "sided": bool(sided), "swapped": swapped > right})
+        self.counts[f"{kind} fields"] += len(reference)
+        self.counts[f"{kind} right"] += sum(answers.get(n) == v for n, v in reference.items())
+
+    def summary(self) -> dict[str, Any]:
+        counts = self.counts
+        return {
+            "tasks": counts["tasks"],
+            "seconds_per_task": round(median(self.seconds), 1) if self.seconds else None,
+            "checks": counts["check"],
+            "check_accuracy": _share(counts["check right"], counts["check fields"]),
+            "repeats": counts["repeat"],
+            "repeat_accuracy": _share(counts["repeat right"], counts["repeat fields"]),
+            "swapped": counts["swapped"],
+            "swaps_left_and_right": counts["swapped"]
+            >= max(MIN_SWAPS, MIN_SWAPPED_SHARE * counts["sided"]),
+        }
+
+
+@dataclass
+class _Arm:
+    """Tasks that had a pre-label to show: those that showed it, or those that did not."""
+
+    matches: list[float] = field(default_factory=list)
+    seconds: list[float] = field(default_factory=list)
+
+
+class Quality:
+    """Gathers figures video by video, from the votes that have been pulled."""
+
+    def __init__(self, workspace: Workspace, projects: Mapping[str, Project]) -> None:
+        self._workspace = workspace
+        self._projects = projects
+        self._units: dict[tuple[str, str], Counter[tuple[Any, ...]]] = defaultdict(Counter)
+        self._people: dict[str, _Person] = defaultdict(_Person)
+        self._arms: dict[str, tuple[_Arm, _Arm]] = defaultdict(lambda: (_Arm(), _Arm()))
+        # By project and sheet.
+        self.pulled: Counter[tuple[str, str]] = Counter()
+        for video_id in workspace.labels:
+            by_task = ballots_by_task(workspace.in_force(video_id))
+            for key, ballots in by_task.items():
+                task = workspace.task(key)
+                self.pulled[task.project, task.sheet] += len(ballots)
+                self._note_people(task, ballots, by_task.get(task.repeats or "", []))
+                if task.role == "regular" and task.project in projects:
+                    self._note_answers(task, counted(workspace, ballots))
+
+    def _note_people(self, task: Task, ballots: Sequence[Ballot], first: Sequence[Ballot]) -> None:
+        for ballot in ballots:
+            person = self._people[ballot.annotator]
+            person.counts["tasks"] += 1
+            person.seconds += [] if ballot.seconds is None else [ballot.seconds]
+            if task.role == "check":
+                person.compare("check", ballot.answers, task.known)
+            elif task.role == "repeat" and (reference := self._reference(ballot, first)):
+                person.compare("repeat", ballot.answers, reference)
+
+    def _reference(self, ballot: Ballot, first: Sequence[Ballot]) -> Answers:
+        """Others' answers, mirrored: someone who always swaps sides agrees with themselves."""
+        others = [b for b in counted(self._workspace, first) if b.annotator != ballot.annotator]
+        own = [b for b in first if b.annotator == ballot.annotator]
+        # Against a single other person, it would not be clear which of the two swaps.
+        said = [mirrored(b.answers) for b in (others if len(others) > 1 else own or others)]
+        agreed = {name: majority([s[name] for s in said]) for name in (said[0] if said else ())}
+        return {name: words for name, words in agreed.items() if words not in (None, CANNOT_TELL)}
+
+    def _note_answers(self, task: Task, ballots: Sequence[Ballot]) -> None:
+        project = self._projects[task.project]
+        measured = [project.measures(task, ballot.answers) for ballot in ballots]
+        # A reversed task opens with the consensus filled in, which would pass for agreement.
+        if task.variant != "std" and task.proposed:
+            return
+        for name in {name for answers in measured for name in answers}:
+            values = tuple(sorted(answers[name] for answers in measured if name in answers))
+            self._units[task.project, name][values] += 1
+        if measured and (proposed := project.measures(task, task.proposed)):
+            arm = self._arms[task.project][task.aided]
+            arm.matches.append(fmean(m.get(n) == v for m in measured for n, v in proposed.items()))
+            arm.seconds += [ballot.seconds for ballot in ballots if ballot.seconds is not None]
+
+    def agreement(self) -> dict[str, dict[str, Any]]:
+        figures = {}
+        for (project, name), units in sorted(self._units.items()):
+            if tasks := sum(count for values, count in units.items() if len(values) > 1):
+                scale = self._projects[project].scales.get(name, "nominal")
+                figures[f"{project}/{name}"] = {"alpha": alpha(units, scale), "tasks": tasks}
+        return figures
+
+    def annotators(self) -> dict[str, dict[str, Any]]:
+        settings = self._workspace.settings
+        return {
+            name: person.summary()
+            | {"excluded": name in settings.excluded, "model": name in settings.model_accounts}
+            for name, person in sorted(self._people.items())
+        }
+
+    def prelabels(self) -> dict[str, dict[str, Any]]:
+        return {project: _effect(*arms) for project, arms in self._arms.items()}
+
+
+def _effect(unaided: _Arm, aided: _Arm) -> dict[str, Any]:
+    """Sway is how much more often answers match a pre-label when it is shown."""
+    effect: dict[str, Any] = {
+        name: {
+            "tasks": len(arm.matches),
+            "match": fmean(arm.matches) if arm.matches else None,
+            "seconds": median(arm.seconds) if arm.seconds else None,
+        }
+        for name, arm in (("aided", aided), ("unaided", unaided))
+    }
+    effect |= {"sway": None, "seconds_saved": None}
+    if min(len(aided.matches), len(unaided.matches)) < MIN_TASKS_TO_COMPARE:
+        return effect
+    from scipy.special import stdtrit
+
+    sway = fmean(aided.matches) - fmean(unaided.matches)
+    error = math.sqrt(sum(variance(arm.matches) / len(arm.matches) for arm in (aided, unaided)))
+    reach = error * float(stdtrit(min(len(aided.matches), len(unaided.matches)) - 1, 0.975))
+    effect["sway"] = {"value": sway, "low": sway - reach, "high": sway + reach}
+    if aided.seconds and unaided.seconds:
+        effect["seconds_saved"] = median(unaided.seconds) - median(aided.seconds)
+    return effect
+
+
+def _share(part: int, whole: int) -> float | None:
+    return part / whole if whole else None

@@ -1,0 +1,122 @@
+"""Makes a sheet's project on the server, and makes the server able to show its media."""
+
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from urllib.parse import quote, urlsplit
+
+from cvtool.annotation.project import Project
+from cvtool.annotation.studio import Refused, RemoteProject, Studio
+from cvtool.errors import CvtoolError, InputError
+
+# The server shows only the pre-labels of one version, so there is only ever one.
+MODEL_VERSION = "cvtool"
+_PROBE = "visible.txt"
+
+
+def ensure_project(studio: Studio, project: Project, sheet_name: str) -> RemoteProject:
+    """Create it, or put back whichever of its settings differ from what the answers rely on."""
+    sheet, workspace = project.sheets[sheet_name], project.workspace
+    wanted = {
+        "label_config": sheet.config,
+        "expert_instruction": sheet.instructions,
+        "maximum_annotations": workspace.settings.overlap_of(project.name),
+        "model_version": MODEL_VERSION,
+        "show_collab_predictions": True,
+        "evaluate_predictions_automatically": False,
+    }
+
+    def find() -> RemoteProject | None:
+        own = (p for p in studio.projects() if (p.project, p.sheet) == (project.name, sheet_name))
+        return next(own, None)
+
+    with studio.explained():
+        if (remote := find()) is None:
+            description = (
+                f"{workspace.root.resolve().name}. {studio.marker(project.name, sheet_name)}"
+            )
+            studio.sdk.projects.create(
+                title=sheet.title, description=description, show_instruction=True, **wanted
+            )
+        elif changed := {k: value for k, value in wanted.items() if remote.state.get(k) != value}:
+            studio.sdk.projects.update(remote.id, **changed)
+    if (remote := remote or find()) is None:
+        raise CvtoolError(f"{studio.access.url} does not list the project just made. Push again.")
+    if studio.access.sam_url and "click" in sheet.controls:
+        _connect_sam(studio, remote, studio.access.sam_url)
+    return remote
+
+
+def _connect_sam(studio: Studio, remote: RemoteProject, url: str) -> None:
+    def backends() -> dict[str, int]:
+        listed = studio.get("/api/ml/", project=remote.id)
+        return {backend["url"]: backend["id"] for backend in listed if backend["title"] == "SAM"}
+
+    if url in (known := backends()):
+        return
+    try:
+        with studio.explained():
+            for backend_id in known.values():
+                studio.sdk.ml.delete(backend_id)
+            studio.sdk.ml.create(project=remote.id, url=url, title="SAM", is_interactive=True)
+    except Refused:
+        # The server refuses a training webhook to this machine, after it has saved the back end.
+        if url not in backends():
+            raise
+
+
+class MediaAddresses:
+    """From the dataset's folder where the server can see it, and by upload where it cannot."""
+
+    def __init__(self, studio: Studio, remote: RemoteProject, folder: Path) -> None:
+        self._studio = studio
+        self._remote = remote
+        self._folder = folder
+        self.uploaded = 0
+
+    def of(self, name: str) -> str:
+        file = self._folder / name
+        if not file.is_file():
+            raise InputError("its media file is missing. Build the dataset again, then push.")
+        if self._local:
+            return self._local(name)
+        if name not in self._uploads:
+            self._uploads[name] = self._studio.upload(self._remote, file)
+            self.uploaded += 1
+        stored = self._uploads[name]
+        return f"{self._prefix}/data/{stored[stored.index('upload/') :]}"
+
+    @property
+    def _prefix(self) -> str:
+        return urlsplit(self._studio.access.links).path
+
+    @cached_property
+    def _uploads(self) -> dict[str, str]:
+        """Those of an earlier push. The server puts a word of its own before each name."""
+        listed = self._studio.get(f"/api/projects/{self._remote.id}/file-uploads", all="true")
+        return {upload["file"].rpartition("-")[2]: upload["file"] for upload in listed}
+
+    @cached_property
+    def _local(self) -> Callable[[str], str] | None:
+        studio, folder = self._studio, self._folder
+        (folder / _PROBE).write_text(
+            "Lets cvtool find out whether a server can read this folder.\n"
+        )
+        storages = studio.get("/api/storages/localfiles/", project=self._remote.id)
+        try:
+            if str(folder) not in [storage["path"] for storage in storages]:
+                with studio.explained():
+                    studio.sdk.import_storage.local.create(
+                        project=self._remote.id, path=str(folder), title="cvtool media"
+                    )
+        except Refused:
+            return None
+        # Addresses are relative to the server's document root, which it does not tell.
+        for depth in range(1, len(folder.parts)):
+            address = f"/data/local-files/?d={quote(str(PurePosixPath(*folder.parts[-depth:])))}"
+            try:
+                studio.send("GET", f"{address}/{_PROBE}")
+            except Refused:
+                continue
+            return f"{self._prefix}{address}/{{}}".format
+        return None

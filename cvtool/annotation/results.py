@@ -1,0 +1,207 @@
+"""Reads and writes Label Studio's results. The server checks nothing, so all is checked here."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from cvtool.annotation.boxes import Track, from_pivoted, overlap, to_pivoted
+from cvtool.annotation.forms import Sheet
+from cvtool.annotation.task import Task
+from cvtool.errors import InputError, choices_hint
+from cvtool.schemas.annotations import Keyframe
+from cvtool.schemas.records import explain
+
+ResultItem = dict[str, Any]
+M = TypeVar("M", bound=BaseModel)
+
+MAX_ITEMS = 1000
+MAX_KEYFRAMES = 2000
+_LABEL_KEYS = ("choices", "labels", "rectanglelabels", "keypointlabels", "timelinelabels")
+
+
+class _Value(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+
+class _Item(_Value):
+    from_name: str
+    value: dict[str, Any]
+
+
+class _Box(_Value):
+    """In percent of the picture, turned clockwise about the corner (x, y)."""
+
+    x: float = Field(ge=-1000, le=1000)
+    y: float = Field(ge=-1000, le=1000)
+    width: float = Field(le=1000)
+    height: float = Field(le=1000)
+    rotation: float = 0.0
+    # In a track only. Frames count from 1.
+    frame: int = Field(1, ge=1)
+    enabled: bool = False
+
+    def in_pixels(self, frame: int, width: int, height: int) -> Keyframe:
+        across, down = width / 100, height / 100
+        size = (self.width * across, self.height * down)
+        if min(size) < 1:
+            raise InputError("a box has no width or no height. Delete it, and draw it again.")
+        corner = (self.x * across, self.y * down)
+        key = from_pivoted(frame, (*corner, *size, self.rotation), self.enabled)
+        if not overlap(key, Keyframe(frame=frame, box=(0, 0, width, height))):
+            raise InputError("a box lies outside the picture. Move it, or delete it.")
+        return key
+
+
+class _Track(_Value):
+    sequence: list[_Box] = Field(min_length=1, max_length=MAX_KEYFRAMES)
+    frames: float | None = Field(None, alias="framesCount")
+
+
+class _Range(_Value):
+    start: int
+    end: int
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        self.start, self.end = sorted((self.start, self.end))
+        return self
+
+
+class _Ranges(_Value):
+    ranges: list[_Range]
+
+
+class _Text(_Value):
+    text: list[str]
+
+
+class _Number(_Value):
+    number: float | None = None
+
+
+class Result:
+    """An annotation's or a pre-label's items. Whatever is wrong with them raises InputError."""
+
+    def __init__(self, items: object, sheet: Sheet, task: Task) -> None:
+        if not isinstance(items, list) or len(items) > MAX_ITEMS:
+            raise InputError(f"its result is not a list of up to {MAX_ITEMS:,} items. Redo it.")
+        self._task = task
+        self._values: dict[str, list[dict[str, Any]]] = defaultdict(list)
+        for raw in items:
+            if isinstance(raw, dict) and raw.get("type") == "relation":
+                continue
+            item = _parsed(_Item, raw)
+            if item.from_name not in sheet.controls:
+                raise InputError(f"it answers {item.from_name!r}, which the form lacks. Redo it.")
+            control = sheet.controls[item.from_name]
+            if control.tag == "VideoRectangle":
+                control = sheet.controls[f"{item.from_name}_label"]
+            allowed = [option.attrib["value"] for option in control]
+            for label in _labels(item.value):
+                if allowed and label not in allowed:
+                    raise InputError(f"{label!r} is unknown. {choices_hint(label, allowed)}")
+            self._values[item.from_name].append(item.value)
+
+    def check_regions(self) -> None:
+        """For a pre-label, which may leave any question open."""
+        for name, values in self._values.items():
+            if "sequence" in values[0]:
+                list(self.tracks(name))
+            elif "ranges" in values[0] and any(a >= b for a, b in self.ranges(name)):
+                raise InputError("a range of frames lies outside the clip. Draw it again.")
+
+    def has(self, name: str) -> bool:
+        return name in self._values
+
+    def choices(self, name: str) -> list[str]:
+        chosen = [label for value in self._values.get(name, []) for label in _labels(value)]
+        if not chosen:
+            raise InputError(f"{name} has no answer. Give one.")
+        return list(dict.fromkeys(chosen))
+
+    def choice(self, name: str, allowed: Sequence[str] = ()) -> str:
+        first, *more = self.choices(name)
+        if more:
+            raise InputError(f"{name} has several answers. Keep one.")
+        if allowed and first not in allowed:
+            raise InputError(f"{first!r} is unknown. {choices_hint(first, allowed)}")
+        return first
+
+    def text(self, name: str) -> str:
+        lines = [line for v in self._values.get(name, []) for line in _parsed(_Text, v).text]
+        # A lone surrogate is valid in JSON, but cannot be stored as UTF-8.
+        return " ".join(" ".join(lines).encode(errors="replace").decode().split())
+
+    def number(self, name: str) -> float | None:
+        return next((_parsed(_Number, value).number for value in self._values.get(name, [])), None)
+
+    def ranges(self, name: str) -> list[tuple[int, int]]:
+        """First and last frames, counted from 0. A drag may run past either end of the clip."""
+        found = [r for v in self._values.get(name, []) for r in _parsed(_Ranges, v).ranges]
+        return [(max(r.start, 1) - 1, min(r.end, self._task.frames) - 1) for r in found]
+
+    def boxes(self, name: str, frame: int) -> Iterator[tuple[str, Keyframe]]:
+        """Each labelled box on a picture of this frame."""
+        for value in self._values.get(name, []):
+            box = _parsed(_Box, value).in_pixels(frame, self._task.width, self._task.height)
+            yield _only_label(value), box
+
+    def tracks(self, name: str) -> Iterator[tuple[str, list[Keyframe]]]:
+        task = self._task
+        for value in self._values.get(name, []):
+            track = _parsed(_Track, value)
+            # The player rounds the clip's length, so it may count one frame more or less.
+            shown = task.frames if track.frames is None else track.frames
+            if abs(shown - task.frames) > 1 or max(k.frame for k in track.sequence) > shown + 1:
+                raise InputError(
+                    f"its frames were counted at another rate ({shown:g} of the clip's "
+                    f"{task.frames}), so they are shifted. Push again, then redo it."
+                )
+            keys = {min(key.frame, task.frames) - 1: key for key in track.sequence}
+            boxes = [keys[f].in_pixels(f, task.width, task.height) for f in sorted(keys)]
+            yield _only_label(value), boxes
+
+
+def _parsed(kind: type[M], value: object) -> M:
+    try:
+        return kind.model_validate(value)
+    except ValidationError as error:
+        raise InputError(f"its result is malformed ({explain(error)}). Redo it.") from None
+
+
+def _labels(value: dict[str, Any]) -> list[str]:
+    labels: object = next((value[key] for key in _LABEL_KEYS if value.get(key)), [])
+    if not isinstance(labels, list) or not all(isinstance(label, str) for label in labels):
+        raise InputError("its result is malformed (labels must be a list of texts). Redo it.")
+    return labels
+
+
+def _only_label(value: dict[str, Any]) -> str:
+    if len(labels := _labels(value)) != 1:
+        raise InputError("a box does not say which object it is. Give it one label.")
+    return labels[0]
+
+
+def result_item(name: str, about: str, kind: str, **value: Any) -> ResultItem:
+    return {"from_name": name, "to_name": about, "type": kind, "value": value}
+
+
+def box_value(key: Keyframe, width: int, height: int) -> dict[str, float]:
+    x, y, w, h, angle = to_pivoted(key)
+    across, down = 100 / width, 100 / height
+    percent = {"x": x * across, "y": y * down, "width": w * across, "height": h * down}
+    return percent | {"rotation": angle}
+
+
+def track_item(name: str, label: str, track: Track, task: Task) -> ResultItem:
+    """With every field of every keyframe: without them, Label Studio does not interpolate."""
+    sequence = [
+        box_value(key, task.width, task.height)
+        | {"frame": key.frame + 1, "enabled": key.continues, "time": (key.frame + 1) / task.fps}
+        for key in track
+    ]
+    length = {"framesCount": task.frames, "duration": task.frames / task.fps}
+    item = result_item(name, "video", "videorectangle", labels=[label], sequence=sequence, **length)
+    return item | {"id": f"{name}-{label.replace(' ', '-')}"}

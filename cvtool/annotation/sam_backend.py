@@ -1,0 +1,138 @@
+"""SAM as Label Studio's interactive back end: a click or a box becomes a mask or a box."""
+
+import json
+import logging
+import re
+import secrets
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+import cv2
+import numpy as np
+
+from cvtool.annotation.results import ResultItem, box_value, result_item
+from cvtool.errors import CvtoolError
+from cvtool.schemas.annotations import Keyframe
+
+log = logging.getLogger(__name__)
+
+MAX_REQUEST_BYTES = 16 * 2**20
+_VERSION = {"model_version": "sam"}
+_STAGED_PICTURE = re.compile(r"[0-9a-f]{24}\.(?:jpg|png)$")
+_BAD_REQUESTS = (ValueError, LookupError, TypeError, AttributeError, RecursionError, SyntaxError)
+
+
+class Suggester:
+    def __init__(self, segmenter: Any, media: Path) -> None:
+        self._segmenter = segmenter
+        self._media = media
+        self._one_at_a_time = threading.Lock()
+
+    def predict(self, request: dict[str, Any]) -> list[dict[str, Any]]:
+        """Nothing without a prompt: the server would store even an empty reply as a pre-label."""
+        context = request["params"].get("context") or {}
+        prompts = [item for item in context.get("result", []) if _label(item)]
+        if not prompts:
+            return []
+        about, label = prompts[-1]["to_name"], _label(prompts[-1])
+        prompts = [item for item in prompts if (item["to_name"], _label(item)) == (about, label)]
+        tags = list(ElementTree.fromstring(request["label_config"]).iter())
+        variable = next(tag.attrib["value"] for tag in tags if tag.get("name") == about)
+        image = self._image(request["tasks"][0]["data"][variable.removeprefix("$")])
+        height, width = image.shape[:2]
+        with self._one_at_a_time:
+            found = self._segmenter.segment(image, **_in_pixels(prompts, width, height))
+        if not found.mask.any():
+            return [{**_VERSION, "score": 0.0, "result": []}]
+        outputs = {tag.tag: tag.attrib["name"] for tag in tags if tag.get("toName") == about}
+        item = _suggestion(found.mask, outputs, about, label)
+        item |= {"id": f"sam-{secrets.token_hex(4)}", "image_rotation": 0}
+        item |= {"original_width": width, "original_height": height}
+        return [{**_VERSION, "score": float(found.score), "result": [item]}]
+
+    def _image(self, address: str) -> Any:
+        """Only a picture that a push staged. No address is ever fetched."""
+        name = _STAGED_PICTURE.search(address)
+        if not name or not (path := self._media / name[0]).is_file():
+            raise ValueError("the task's picture is not one of this dataset's")
+        return cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR_RGB)
+
+
+def _label(item: ResultItem) -> str:
+    value = item.get("value", {})
+    return str((value.get("keypointlabels") or value.get("rectanglelabels") or [""])[0])
+
+
+def _in_pixels(prompts: Sequence[ResultItem], width: int, height: int) -> dict[str, Any]:
+    across, down = width / 100, height / 100
+    if "rectanglelabels" in (box := prompts[-1]["value"]):
+        x, y = box["x"] * across, box["y"] * down
+        return {"box": (x, y, x + box["width"] * across, y + box["height"] * down)}
+    clicks = [item for item in prompts if "keypointlabels" in item["value"]]
+    return {
+        "points": [(item["value"]["x"] * across, item["value"]["y"] * down) for item in clicks],
+        "point_labels": [int(item.get("is_positive", True)) for item in clicks],
+    }
+
+
+def _suggestion(mask: Any, outputs: dict[str, str], about: str, label: str) -> ResultItem:
+    """A mask where the form has a brush, and otherwise the mask's box."""
+    if brush := outputs.get("BrushLabels"):
+        from label_studio_sdk.converter.brush import mask2rle
+
+        rle = mask2rle(mask.astype(np.uint8) * 255)
+        return result_item(brush, about, "brushlabels", format="rle", rle=rle, brushlabels=[label])
+    x, y, w, h = cv2.boundingRect(mask.astype(np.uint8))
+    box = box_value(Keyframe(frame=0, box=(x, y, x + w, y + h)), mask.shape[1], mask.shape[0])
+    name = outputs["RectangleLabels"]
+    return result_item(name, about, "rectanglelabels", rectanglelabels=[label], **box)
+
+
+@contextmanager
+def sam_backend(segmenter: Any, media: Path) -> Iterator[str]:
+    """Serves on loopback until the block ends, and yields its address."""
+    suggester = Suggester(segmenter, media)
+
+    class Handler(BaseHTTPRequestHandler):
+        timeout = 60
+
+        def do_GET(self) -> None:
+            self._reply(HTTPStatus.OK, {"status": "UP"})
+
+        def do_POST(self) -> None:
+            try:
+                if not 0 <= (size := int(self.headers["Content-Length"])) <= MAX_REQUEST_BYTES:
+                    raise ValueError(f"the request is over {MAX_REQUEST_BYTES // 2**20} MiB")
+                # Other requests carry the lead's token, so they are neither parsed nor logged.
+                body = self.rfile.read(size)
+                is_prompt = self.path.endswith("/predict")
+                reply = {"results": suggester.predict(json.loads(body))} if is_prompt else _VERSION
+            except (*_BAD_REQUESTS, StopIteration, CvtoolError) as error:
+                log.warning("SAM could not answer a request (%s).", error)
+                self._reply(HTTPStatus.BAD_REQUEST, {"error": str(error)})
+            else:
+                self._reply(HTTPStatus.OK, reply)
+
+        def _reply(self, status: HTTPStatus, content: object) -> None:
+            body = json.dumps(content).encode()
+            self.send_response(status)
+            self.send_header("Content-Type", "application/json")
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body)
+
+        def log_message(self, *_: Any) -> None:
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()

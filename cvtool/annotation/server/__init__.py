@@ -1,0 +1,1 @@
+"""A Label Studio server of the dataset's own: installing it, running it and finding it."""

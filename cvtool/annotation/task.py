@@ -1,0 +1,66 @@
+"""A task: one thing that annotators are asked, with all that is needed to read their answers."""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from cvtool.schemas.annotations import Keyframe
+from cvtool.schemas.records import Asset, Record, Variant
+from cvtool.seeding import digest
+
+# The one key that cvtool reads back from a task's data on the server.
+KEY_FIELD = "cvtool"
+CANNOT_TELL = "cannot tell"
+
+Role = Literal["regular", "check", "repeat"]
+Answers = dict[str, Any]
+
+
+class Subject(Record):
+    """An object in a clip."""
+
+    id: str | None = None
+    name: str | None = None
+    track: list[Keyframe] = Field(default_factory=list)
+
+
+class Task(Record):
+    """One line of `annotation/tasks.jsonl`. The server gets only what annotators may see."""
+
+    key: str
+    project: str
+    sheet: str = Field(description="Which of the project type's forms shows it.")
+    role: Role = "regular"
+    asset: str
+    video: str
+    video_id: str
+    variant: Variant = "std"
+    frames: int
+    fps: float
+    width: int
+    height: int
+    media: dict[str, str] = Field(description="By field of the form, a file's staged name.")
+    subject: Subject | None = None
+    details: dict[str, Any] = Field({}, description="The project type's own.")
+    proposed: Answers = Field({}, description="The pre-label, whether it is shown or not.")
+    confidence: float = 0.0
+    aided: bool = Field(False, description="Whether the pre-label is shown.")
+    known: Answers = Field({}, description="A check's right answers.")
+    repeats: str | None = Field(None, description="The key of the task that it mirrors.")
+
+
+def task_on(asset: Asset, project: str, sheet: str, identity: object, **fields: Any) -> Task:
+    """`identity` is what tells this task from the project's others on the same clip."""
+    return Task(
+        key=digest(project, asset.id, identity)[:16],
+        project=project,
+        sheet=sheet,
+        asset=asset.id,
+        video=asset.input,
+        video_id=asset.id.partition("-")[0],
+        frames=asset.frames,
+        fps=asset.fps,
+        width=asset.width,
+        height=asset.height,
+        **fields,
+    )

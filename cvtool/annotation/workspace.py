@@ -1,0 +1,136 @@
+"""A dataset folder as annotation sees it: its settings, its tasks and its labels, by video."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from cvtool.annotation.index import RecordIndex
+from cvtool.annotation.task import Task
+from cvtool.errors import CvtoolError, InputError
+from cvtool.files.atomic import replacing, write_text
+from cvtool.files.text import read_json
+from cvtool.schemas import dataset
+from cvtool.schemas.records import Asset, Item, Label, Review, Variant, explain
+from cvtool.schemas.truth import labels_in_force
+
+FOLDER = "annotation"
+MAX_OVERLAP = 20
+
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Settings(BaseModel):
+    """`annotation/settings.json`: the options last given, so that they need be given once."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    # Names the dataset's projects and its server, wherever the folder moves.
+    id: str = Field(pattern="^[0-9a-f]{12}$")
+    overlap: dict[str, Annotated[int, Field(ge=1, le=MAX_OVERLAP)]] = {}
+    unaided: Share = 0.1
+    checks: Share = 0.05
+    checks_from: str | None = None
+    repeats: Share = 0.05
+    select: bool = True
+    relabel: bool = False
+    review: str = Field("queued", pattern="^(queued|all)$")
+    excluded: list[str] = []
+    model_accounts: list[str] = []
+    # The server's user numbers, which are all that an export file has.
+    accounts: dict[str, str] = {}
+
+    def overlap_of(self, project: str) -> int:
+        return self.overlap.get(project, 1)
+
+
+class Workspace:
+    def __init__(self, root: str | os.PathLike[str]) -> None:
+        self.root = Path(root)
+        self.info = dataset.load(root).info
+        self._settings_path = self.root / FOLDER / "settings.json"
+        # Only the files that tasks show are served, under names that do not tell their variant.
+        self.media = (self.root / dataset.CACHE / FOLDER).absolute()
+        # For the lead, from the project types: why some task is not there yet.
+        self.notes: list[str] = []
+
+    @cached_property
+    def settings(self) -> Settings:
+        if not self._settings_path.exists():
+            return Settings(id=secrets.token_hex(6))
+        try:
+            return Settings.model_validate(read_json(self._settings_path))
+        except ValidationError as error:
+            raise CvtoolError(f"{self._settings_path}: {explain(error)}. Correct it.") from None
+
+    def remember(self, **changes: Any) -> None:
+        """Store the settings, with those of `changes` that are not None."""
+        given = {name: value for name, value in changes.items() if value is not None}
+        self.settings = Settings.model_validate(self.settings.model_dump() | given)
+        write_text(self._settings_path, self.settings.model_dump_json(indent=2))
+
+    @cached_property
+    def tasks(self) -> RecordIndex[Task]:
+        return RecordIndex(self.root / FOLDER / "tasks.jsonl", Task, lambda task: task.key)
+
+    @cached_property
+    def labels(self) -> RecordIndex[Label]:
+        return RecordIndex(self.root / dataset.LABELS, Label, lambda label: label.video_id)
+
+    @cached_property
+    def assets(self) -> RecordIndex[Asset]:
+        return RecordIndex(self.root / dataset.ASSETS, Asset, lambda asset: asset.id)
+
+    @cached_property
+    def groups(self) -> RecordIndex[Item]:
+        return RecordIndex(self.root / dataset.ITEMS, Item, lambda item: item.group)
+
+    def task(self, key: str) -> Task:
+        if key not in self.tasks:
+            raise CvtoolError(f"{self.root / FOLDER}: tasks.jsonl lacks task {key}. Restore it.")
+        return self.tasks.get(key)[0]
+
+    def asset(self, asset_id: str) -> Asset:
+        if asset_id not in self.assets:
+            raise CvtoolError(f"{self.root}: has no clip {asset_id}. Build it again.")
+        return self.assets.get(asset_id)[0]
+
+    def each_asset(self) -> Iterator[Asset]:
+        return map(self.asset, self.assets)
+
+    def each_review(self) -> Iterator[Review]:
+        return (review for _, review in dataset.scan_records(self.root / dataset.REVIEW, Review))
+
+    def in_force(self, video_id: str) -> list[Label]:
+        return labels_in_force(self.labels.get(video_id))
+
+    def next_revision(self) -> int:
+        stored = dataset.scan_records(self.root / dataset.LABELS, Label)
+        return 1 + max((label.revision for _, label in stored), default=0)
+
+    def stage(self, asset: Asset, variant: Variant, root: Path | None = None) -> str:
+        """Link a clip into the served folder, where it outlives a rebuild that trims or drops it.
+
+        Returns its name there. A missing file is reported when its task is pushed.
+        """
+        file = asset.media[variant]
+        source, name = (root or self.root) / file.path, f"{_hex(file.sha256)[:24]}.mp4"
+        if not (self.media / name).exists() and source.is_file():
+            self.media.mkdir(parents=True, exist_ok=True)
+            try:
+                (self.media / name).hardlink_to(source.resolve())
+            except OSError:
+                with replacing(self.media / name) as scratch:
+                    shutil.copyfile(source, scratch)
+        return name
+
+
+def _hex(checksum: str) -> str:
+    if not checksum.isalnum():
+        raise InputError(f"{dataset.ASSETS}: {checksum!r} is not a checksum. Build it again.")
+    return checksum
