@@ -1,4 +1,4 @@
-"""Time and memory of `cvtool build dsi`. Run: python benchmarks/build_speed.py [default] [memory]"""
+"""Time and memory of `cvtool build dsi`, on two workers."""
 
 import argparse
 import os
