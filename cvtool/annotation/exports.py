@@ -10,7 +10,7 @@ from typing import Any
 import ijson
 from pydantic import BaseModel, ConfigDict, Field
 
-from cvtool.errors import CvtoolError
+from cvtool.errors import InputError
 from cvtool.files.text import MAX_NESTING
 
 _EXPORT_AGAIN = "Export the project again, as JSON: JSON-MIN and CSV lose too much."
@@ -37,21 +37,21 @@ class Annotation(BaseModel):
 
 
 def read_export(path: Path) -> Iterator[dict[str, Any]]:
-    """One task at a time, however large the file."""
-    with path.open("rb") as file:
-        encoding = json.detect_encoding(file.read(4))
-        file.seek(0)
-        try:
-            events = _shallow(
-                ijson.parse(codecs.EncodedFile(file, "utf-8", encoding), use_float=True)
-            )
-            for task in ijson.items(events, "item"):
+    """One task at a time, however large the file. Its InputError does not name the file."""
+    try:
+        with path.open("rb") as file:
+            encoding = json.detect_encoding(file.read(4))
+            file.seek(0)
+            events = ijson.parse(codecs.EncodedFile(file, "utf-8", encoding), use_float=True)
+            for task in ijson.items(_shallow(events), "item"):
                 if not isinstance(task, dict) or not isinstance(task.get("data"), dict):
                     raise ValueError("its entries are not whole tasks")
                 yield task
-        except (ijson.JSONError, ValueError) as error:
-            cause = str(error).splitlines()[0].rstrip(".")
-            raise CvtoolError(f"{path}: is not a JSON export ({cause}). {_EXPORT_AGAIN}") from None
+    except OSError as error:
+        raise InputError(f"cannot be read ({error.strerror}). Check the path.") from None
+    except (ijson.JSONError, ValueError) as error:
+        cause = str(error).splitlines()[0].rstrip(".")
+        raise InputError(f"is not a JSON export ({cause}). {_EXPORT_AGAIN}") from None
 
 
 def _shallow(events: Iterator[tuple[str, str, Any]]) -> Iterator[tuple[str, str, Any]]:

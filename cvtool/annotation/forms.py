@@ -8,31 +8,23 @@ from html import escape
 from importlib.resources import files
 from xml.etree.ElementTree import Element, tostring
 
-# Fits a laptop: the media on the left, and the questions beside it.
+# Fits a laptop: the media on the left, the questions beside it, and no side panel. The player's
+# time codes would spill over the questions. The server escapes ">", so no selector has one.
 _STYLE = """
-.cv-columns { display: flex; gap: 16px; align-items: flex-start; }
-.cv-columns > div { flex: 1 1 0; min-width: 0; }
-.cv-row { display: flex; gap: 8px; align-items: center; }
-.cv-row > div { flex: 1 1 0; min-width: 0; }
-.cv-form h4 { margin: 0 0 6px !important; font-size: 17px; }
-.cv-form h5 { margin: 6px 0 0 !important; font-size: 14px; }
-.cv-form .lsf-choices, .cv-form .lsf-labels { margin: 0; }
-.cv-form .lsf-choices_layout_inline .lsf-choice__item { margin-right: 0; }
-.cv-form .ant-form-item, .cv-form .lsf-text-area { margin: 0; }
+.lsf-sidepanels__wrapper { display: none !important; }
+.lsf-sidepanels { padding: 0 !important; }
+.cv-columns, .cv-clips { display: flex; gap: 16px; align-items: flex-start; }
+.cv-cell { flex: 1 1 0; min-width: 0; }
+.cv-form .lsf-timeline-controls__time { display: none; }
+.cv-form .lsf-choices, .cv-form .lsf-labels, .cv-form .ant-form-item { margin: 0; row-gap: 0; }
+.cv-form .lsf-choice_layout_inline { margin-top: 0; margin-bottom: 0; }
 .cv-grid { display: grid; grid-template-columns: 1fr 1fr; column-gap: 16px; }
 .cv-tools { display: flex; flex-wrap: wrap; gap: 6px; margin-top: 6px; }
 .cv-hidden { display: none; }
-.cv-clips { display: flex; gap: 10px; font-size: 13px; line-height: 1.35; }
-.cv-clips > div { flex: 1 1 0; min-width: 0; }
-.cv-clips video { width: 100%; max-height: 420px; background: black; }
+.cv-clips { font-size: 14px; line-height: 1.35; }
+.cv-clips video { width: 100%; max-height: 480px; background: black; }
 .cv-picture { aspect-ratio: 640 / 190; max-width: 560px; margin-top: 8px;
   background: center / contain no-repeat; }
-"""
-# A form with no regions to list has better use for the width of the side panel.
-_NO_SIDE_PANEL = """
-.lsf-sidepanels__wrapper, .lsf-tabs-panel { display: none !important; }
-.lsf-sidepanels { padding: 0 !important; }
-.lsf-sidepanels__content { width: 100% !important; margin: 0 !important; padding: 0 !important; }
 """
 
 
@@ -45,19 +37,18 @@ class Sheet:
     guidance: Sequence[str]
     # A file in `pictures/`.
     picture: str
-    lists_regions: bool = False
 
     @cached_property
     def config(self) -> str:
         style = Element("Style")
-        style.text = _STYLE + ("" if self.lists_regions else _NO_SIDE_PANEL)
+        style.text = _STYLE
         style.text += f'.cv-picture {{ background-image: url("{self._picture_uri}"); }}\n'
         return tostring(view("cv-form", style, *self.body), encoding="unicode")
 
     @property
     def instructions(self) -> str:
-        steps = "".join(f"<p>{escape(line)}</p>" for line in self.guidance)
-        return f'<img src="{self._picture_uri}" alt="Conventions" width="640">{steps}'
+        """Without the picture, which the server would strip. That is in the form itself."""
+        return "<br><br>".join(escape(line, quote=False) for line in self.guidance)
 
     @cached_property
     def controls(self) -> dict[str, Element]:
@@ -82,15 +73,19 @@ def view(class_name: str, *children: Element, **attributes: object) -> Element:
 
 
 def columns(*contents: Iterable[Element]) -> Element:
-    return view("cv-columns", *(tag("View", *content) for content in contents))
+    return view("cv-columns", *(view("cv-cell", *content) for content in contents))
 
 
 def title(text: str) -> Element:
-    return tag("Header", value=text, size=4)
+    return tag(
+        "Header", value=text, size=4, style="margin: 0 0 6px; font-size: 17px; line-height: 1.3"
+    )
 
 
 def heading(text: str) -> Element:
-    return tag("Header", value=text, size=5)
+    return tag(
+        "Header", value=text, size=5, style="margin: 10px 0 2px; font-size: 14px; line-height: 1.3"
+    )
 
 
 def picture() -> Element:
@@ -125,7 +120,7 @@ def choices(
 def clips_html(clips: Iterable[tuple[str, str, Sequence[str]]]) -> str:
     """Looping players in a row, each from an address, a title and the lines to put below it."""
     cells = (
-        f"<div><b>{escape(name)}</b>"
+        f'<div class="cv-cell"><b>{escape(name)}</b>'
         f'<video src="{escape(url)}" controls autoplay loop muted playsinline></video>'
         + "".join(f"<div>{escape(line)}</div>" for line in lines)
         + "</div>"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from cvtool.annotation.boxes import cut_track
+from cvtool.annotation.boxes import SAME_OBJECT, cut_track, track_overlap
 from cvtool.annotation.task import Answers, Subject
 from cvtool.annotation.workspace import Workspace
 from cvtool.schemas.annotations import Selection
@@ -60,8 +60,14 @@ class ClipLabels:
     def truth_of(self, subject: Subject | None) -> Truth | None:
         if subject is None:
             return self.truth.camera
-        by_id = self.truth.objects.get(f"#{subject.id}")
-        return by_id or self.truth.objects.get(str(subject.name).casefold())
+        # The tracker looks afresh at a trimmed clip, and then only the box tells its object.
+        boxed = [
+            label.object_id
+            for label in self.prior
+            if label.track and track_overlap(label.track, subject.track) >= SAME_OBJECT
+        ]
+        keys = [f"#{subject.id}", str(subject.name).casefold(), *(f"#{found}" for found in boxed)]
+        return next((self.truth.objects[key] for key in keys if key in self.truth.objects), None)
 
 
 def each_clip(workspace: Workspace) -> Iterable[ClipLabels]:

@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +12,16 @@ from pydantic import ValidationError
 from cvtool.annotation.exports import Annotation, read_export
 from cvtool.annotation.project import projects_of
 from cvtool.annotation.results import Result
+from cvtool.annotation.roster import learn_accounts, origin_of, update_roster, with_right_origins
 from cvtool.annotation.server.access import URL_VARIABLE, find_access, own_access
 from cvtool.annotation.studio import RemoteProject, Studio, connected, task_link
 from cvtool.annotation.task import KEY_FIELD, Task
 from cvtool.annotation.votes import VOTES, settle_video
 from cvtool.annotation.workspace import Workspace
-from cvtool.errors import CvtoolError, InputError, UsageError, choices_hint
+from cvtool.errors import CvtoolError, InputError
 from cvtool.files.lock import locked
 from cvtool.progress import progress
-from cvtool.schemas.records import Label, Origin, explain
+from cvtool.schemas.records import Label, explain
 from cvtool.schemas.revisions import revised
 
 
@@ -38,18 +40,18 @@ def pull(
         if exports:
             access = own_access(workspace.settings.id)
             links = os.environ.get(URL_VARIABLE) or (access.links if access else "")
-            _update_roster(workspace, exclude, include, model_account)
-            for path in exports:
-                reader.store_file(path, links.rstrip("/"))
+            named = (name for path in exports for name in reader.annotators_in(path))
+            update_roster(workspace, exclude, include, model_account, named)
+            reader.store_files(exports, links.rstrip("/"))
         else:
             access = find_access(workspace.settings.id, workspace.root)
             with connected(access, workspace.settings.id) as studio:
-                workspace.remember(accounts=studio.accounts())
-                _update_roster(workspace, exclude, include, model_account)
+                learn_accounts(workspace, studio.accounts())
+                update_roster(workspace, exclude, include, model_account)
                 for remote in studio.projects():
                     reader.store_project(studio, remote)
         revision = reader.revision + 1
-        workspace.labels.append(_with_right_origins(workspace, revision))
+        workspace.labels.append(with_right_origins(workspace, revision))
         settled = workspace.labels.append(
             label
             for video_id in list(workspace.labels)
@@ -58,36 +60,6 @@ def pull(
         notes = [note for project in reader.projects.values() for note in project.after_pull()]
     counts = {name: reader.counts[name] for name in ("new", "edited", "unchanged", "skipped")}
     return {**counts, "labels": settled, "problems": reader.problems, "notes": notes}
-
-
-def _update_roster(
-    workspace: Workspace, exclude: Sequence[str], include: Sequence[str], models: Sequence[str]
-) -> None:
-    settings = workspace.settings
-    known = {*settings.accounts.values(), *settings.excluded}
-    exclude, include, models = ([a.strip().lower() for a in x] for x in (exclude, include, models))
-    if unknown := {*exclude, *include, *models} - known:
-        known |= {x.annotator or "" for v in workspace.labels for x in workspace.labels.get(v)}
-        for address in unknown - known:
-            hint = choices_hint(address, sorted(known - {""}))
-            raise UsageError(f"There is no annotator {address!r}. {hint}")
-    workspace.remember(
-        excluded=sorted({*settings.excluded, *exclude} - set(include)),
-        model_accounts=sorted({*settings.model_accounts, *models}),
-    )
-
-
-def _origin(workspace: Workspace, annotator: str | None) -> Origin:
-    return "model" if annotator in workspace.settings.model_accounts else "human"
-
-
-def _with_right_origins(workspace: Workspace, revision: int) -> Iterator[Label]:
-    """Votes that were pulled before their account was declared a model's."""
-    for video_id in list(workspace.labels) if workspace.settings.model_accounts else ():
-        for label in workspace.in_force(video_id):
-            if label.vote and label.origin != (origin := _origin(workspace, label.annotator)):
-                entry = label.model_dump(exclude={"id", "revision"}) | {"origin": origin}
-                yield from revised([label], [entry], revision)
 
 
 class _Reader:
@@ -116,16 +88,37 @@ class _Reader:
 
         self._store(tasks(), studio.access.links)
 
-    def store_file(self, path: Path, links: str) -> None:
-        before = self.counts.copy()
-        listed = len(self.problems)
-        self._store(read_export(path), links)
-        read = self.counts - before
-        if read["foreign"] and not read["own"]:
-            del self.problems[listed:]
-            raise CvtoolError(
-                f"{path}: none of its tasks was pushed from {self._workspace.root}. Give the "
-                "dataset that the project was made from."
+    def store_files(self, paths: Sequence[Path], links: str) -> None:
+        """A file that cannot be used is listed. It is an error only if none can."""
+        faults = []
+        for path in paths:
+            counts, listed = self.counts.copy(), len(self.problems)
+            try:
+                self._store(self._own_export(path), links)
+            except InputError as error:
+                self.counts, self.problems[listed:] = counts, []
+                faults.append((path, str(error)))
+        if len(faults) == len(paths):
+            raise CvtoolError(" ".join(f"{path}: {reason}" for path, reason in faults))
+        for path, reason in faults:
+            self._list(str(path), "", reason)
+
+    def annotators_in(self, path: Path) -> Iterator[str]:
+        with suppress(InputError):
+            for raw in read_export(path):
+                for entry in _annotations(raw):
+                    with suppress(ValidationError):
+                        yield self._annotator(Annotation.model_validate(entry))
+
+    def _own_export(self, path: Path) -> Iterator[dict[str, Any]]:
+        is_own: set[bool] = set()
+        for raw in read_export(path):
+            is_own.add(str(raw["data"].get(KEY_FIELD)) in self._workspace.tasks)
+            yield raw
+        if is_own == {False}:
+            raise InputError(
+                f"none of its tasks was pushed from {self._workspace.root}. Give the dataset that "
+                "the project was made from."
             )
 
     def _store(self, tasks: Iterable[dict[str, Any]], links: str) -> None:
@@ -134,12 +127,10 @@ class _Reader:
 
     def _votes(self, raw: dict[str, Any], links: str) -> Iterator[Label]:
         link = task_link(links, raw.get("project"), raw.get("id"))
-        key, annotations = str(raw["data"].get(KEY_FIELD)), raw.get("annotations") or []
-        is_own = key in self._workspace.tasks
-        self.counts["own" if is_own else "foreign"] += 1
+        key, annotations = str(raw["data"].get(KEY_FIELD)), _annotations(raw)
         if not annotations:
             return
-        if not is_own or not isinstance(annotations, list):
+        if key not in self._workspace.tasks:
             self._list(link, "", "it is not a task as this dataset pushed it, and is left out.")
             return
         task = self._workspace.task(key)
@@ -176,7 +167,7 @@ class _Reader:
         vote = {"project": task.project, "task": task.key, "answers": answers}
         entry = {
             "asset": task.asset,
-            "origin": _origin(self._workspace, annotator),
+            "origin": origin_of(self._workspace, annotator),
             "annotator": annotator,
             "time": annotation.time,
             "facts": {},
@@ -194,3 +185,8 @@ class _Reader:
 
     def _list(self, link: str, annotator: str, reason: str) -> None:
         self.problems.append({"task": link, "annotator": annotator, "reason": reason})
+
+
+def _annotations(raw: dict[str, Any]) -> list[Any]:
+    found = raw.get("annotations") or []
+    return found if isinstance(found, list) else [found]

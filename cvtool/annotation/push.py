@@ -1,16 +1,16 @@
 """`cvtool annotate push`: creates on the server what the dataset calls for and it lacks."""
 
 import os
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
 
+from cvtool.annotation.plan import plan
 from cvtool.annotation.project import Project, projects_of
 from cvtool.annotation.remote import MODEL_VERSION, MediaAddresses, ensure_project
 from cvtool.annotation.results import Result, ResultItem
+from cvtool.annotation.roster import learn_accounts
 from cvtool.annotation.server.access import find_access
 from cvtool.annotation.studio import PAGE, RemoteProject, Studio, connected
 from cvtool.annotation.task import KEY_FIELD, Task
@@ -20,12 +20,9 @@ from cvtool.errors import CvtoolError, InputError, UsageError, choices_hint
 from cvtool.files.lock import locked
 from cvtool.progress import progress
 from cvtool.schemas.dataset import load
-from cvtool.seeding import fraction
 
 # The overlap of checks and repeats, which every annotator gets.
 EVERYONE = 1000
-# New tasks are stored this often while SAM works, so that a kill loses little.
-_SAM_BATCH = 20
 
 
 @dataclass
@@ -63,9 +60,10 @@ def push(
             overlaps = workspace.settings.overlap | (
                 dict.fromkeys(names, overlap) if overlap else {}
             )
-            workspace.remember(overlap=overlaps, accounts=studio.accounts(), **settings)
+            learn_accounts(workspace, studio.accounts())
+            workspace.remember(overlap=overlaps, **settings)
             for name in names:
-                for sheet, keys in _plan(projects[name], access.sam_url).items():
+                for sheet, keys in plan(projects[name], access.sam_url).items():
                     _push_sheet(studio, projects[name], sheet, keys, report)
     return {
         "tasks": sum(entry["tasks"] for entry in report.projects),
@@ -77,56 +75,19 @@ def push(
     }
 
 
-def _plan(project: Project, sam_url: str | None) -> dict[str, list[str]]:
-    """By sheet, its tasks' keys in the queue's order. Tasks are stored before they are sent."""
-    workspace = project.workspace
-    keys: dict[str, None] = {}
-
-    def new_tasks() -> Iterator[Task]:
-        with progress(f"Preparing {project.name}", len(workspace.assets)) as tally:
-            for _, of_clip in groupby(project.tasks(), lambda task: task.asset):
-                for task in of_clip:
-                    if task.key in workspace.tasks:
-                        project.restore(workspace.task(task.key))
-                    elif task.key not in keys:
-                        yield project.with_sam(task, sam_url) if sam_url else task
-                    keys[task.key] = None
-                tally.advance()
-
-    is_slow = sam_url and "sam" in project.sheets
-    pending = new_tasks()
-    while workspace.tasks.append(islice(pending, _SAM_BATCH if is_slow else None)):
-        pass
-    ranked: dict[str, list[tuple[float, float, str]]] = defaultdict(list)
-    scattered: dict[str, list[str]] = defaultdict(list)
-    for task in map(workspace.task, keys):
-        if task.role == "regular":
-            ranked[task.sheet].append((task.confidence, fraction("queue", task.key), task.key))
-        else:
-            scattered[task.sheet].append(task.key)
-    return {sheet: _in_queue_order(ranked[sheet], scattered[sheet]) for sheet in sorted(ranked)}
-
-
-def _in_queue_order(ranked: list[tuple[float, float, str]], scattered: list[str]) -> list[str]:
-    """Least confident first, with checks and repeats at random places among them."""
-    places = {key: (index + 0.5) / len(ranked) for index, (_, _, key) in enumerate(sorted(ranked))}
-    places |= {key: fraction("queue", key) for key in scattered}
-    return sorted(places, key=places.__getitem__)
-
-
 def _push_sheet(
     studio: Studio, project: Project, sheet: str, keys: Sequence[str], report: _Report
 ) -> None:
     workspace = project.workspace
-    wanted, unfinished = {}, []
+    wanted, unfinished = {}, set()
     for task in map(workspace.task, keys):
         needed, given = answers_needed(project, task, workspace.in_force(task.video_id))
         wanted[task.key] = needed if task.role == "regular" else EVERYONE
         if given < wanted[task.key]:
-            unfinished.append(task.key)
+            unfinished.add(task.key)
     remote = ensure_project(studio, project, sheet)
     present = _on_server(studio, remote)
-    missing = [key for key in unfinished if key not in present]
+    missing = [key for key in keys if key in unfinished and key not in present]
     media = MediaAddresses(studio, remote, workspace.media)
     overlap = workspace.settings.overlap_of(project.name)
     created = 0
@@ -142,11 +103,13 @@ def _push_sheet(
             ids = _import(studio, remote, list(batch.values()))
             present |= {key: (task_id, overlap) for key, task_id in zip(batch, ids, strict=True)}
             created += len(ids)
-    with studio.explained():
-        for key, (task_id, has) in present.items():
-            if wanted.get(key, has) != has:
-                reopened = {"is_labeled": False} if key in unfinished else {}
-                studio.sdk.tasks.update(task_id, overlap=wanted[key], **reopened)
+    # An import cannot give a task an overlap of its own.
+    differing = [key for key, (_, has) in present.items() if wanted.get(key, has) != has]
+    with progress("Setting overlaps", len(differing)) as tally:
+        for key in differing:
+            change = {"overlap": wanted[key], "is_labeled": key not in unfinished}
+            studio.send("PATCH", f"/api/tasks/{present[key][0]}/", json=change)
+            tally.advance()
     report.uploaded += media.uploaded
     report.projects.append(
         {

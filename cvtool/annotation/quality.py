@@ -36,6 +36,10 @@ class _Person:
         self.counts[f"{kind} fields"] += len(reference)
         self.counts[f"{kind} right"] += sum(answers.get(n) == v for n, v in reference.items())
 
+    @property
+    def swaps(self) -> bool:
+        return self.counts["swapped"] >= max(MIN_SWAPS, MIN_SWAPPED_SHARE * self.counts["sided"])
+
     def summary(self) -> dict[str, Any]:
         counts = self.counts
         return {
@@ -46,8 +50,7 @@ class _Person:
             "repeats": counts["repeat"],
             "repeat_accuracy": _share(counts["repeat right"], counts["repeat fields"]),
             "swapped": counts["swapped"],
-            "swaps_left_and_right": counts["swapped"]
-            >= max(MIN_SWAPS, MIN_SWAPPED_SHARE * counts["sided"]),
+            "swaps_left_and_right": self.swaps,
         }
 
 
@@ -67,6 +70,7 @@ class Quality:
         self._projects = projects
         self._units: dict[tuple[str, str], Counter[tuple[Any, ...]]] = defaultdict(Counter)
         self._people: dict[str, _Person] = defaultdict(_Person)
+        self._pairs: dict[tuple[str, ...], _Person] = defaultdict(_Person)
         self._arms: dict[str, tuple[_Arm, _Arm]] = defaultdict(lambda: (_Arm(), _Arm()))
         # By project and sheet.
         self.pulled: Counter[tuple[str, str]] = Counter()
@@ -86,17 +90,19 @@ class Quality:
             person.seconds += [] if ballot.seconds is None else [ballot.seconds]
             if task.role == "check":
                 person.compare("check", ballot.answers, task.known)
-            elif task.role == "repeat" and (reference := self._reference(ballot, first)):
-                person.compare("repeat", ballot.answers, reference)
+            elif task.role == "repeat":
+                self._note_repeat(ballot, first)
 
-    def _reference(self, ballot: Ballot, first: Sequence[Ballot]) -> Answers:
-        """Others' answers, mirrored: someone who always swaps sides agrees with themselves."""
+    def _note_repeat(self, ballot: Ballot, first: Sequence[Ballot]) -> None:
+        """Against others where it can be: someone who always swaps sides agrees with themselves."""
         others = [b for b in counted(self._workspace, first) if b.annotator != ballot.annotator]
         own = [b for b in first if b.annotator == ballot.annotator]
-        # Against a single other person, it would not be clear which of the two swaps.
-        said = [mirrored(b.answers) for b in (others if len(others) > 1 else own or others)]
-        agreed = {name: majority([s[name] for s in said]) for name in (said[0] if said else ())}
-        return {name: words for name, words in agreed.items() if words not in (None, CANNOT_TELL)}
+        if reference := _mirrored_majority(others if len(others) > 1 else own):
+            self._people[ballot.annotator].compare("repeat", ballot.answers, reference)
+        if len(others) == 1:
+            # Either of the two may be the one who swaps, so neither is blamed.
+            pair = tuple(sorted((ballot.annotator, others[0].annotator)))
+            self._pairs[pair].compare("repeat", ballot.answers, _mirrored_majority(others))
 
     def _note_answers(self, task: Task, ballots: Sequence[Ballot]) -> None:
         project = self._projects[task.project]
@@ -128,8 +134,23 @@ class Quality:
             for name, person in sorted(self._people.items())
         }
 
+    def opposed(self) -> list[list[str]]:
+        """Pairs of whom one swaps left and right, where nothing tells which."""
+        excluded = self._workspace.settings.excluded
+        return [
+            list(pair)
+            for pair, record in sorted(self._pairs.items())
+            if record.swaps and not any(self._people[n].swaps or n in excluded for n in pair)
+        ]
+
     def prelabels(self) -> dict[str, dict[str, Any]]:
         return {project: _effect(*arms) for project, arms in self._arms.items()}
+
+
+def _mirrored_majority(ballots: Sequence[Ballot]) -> Answers:
+    said = [mirrored(ballot.answers) for ballot in ballots]
+    agreed = {name: majority([s[name] for s in said]) for name in (said[0] if said else ())}
+    return {name: words for name, words in agreed.items() if words not in (None, CANNOT_TELL)}
 
 
 def _effect(unaided: _Arm, aided: _Arm) -> dict[str, Any]:

@@ -42,12 +42,14 @@ def ensure_project(studio: Studio, project: Project, sheet_name: str) -> RemoteP
             studio.sdk.projects.update(remote.id, **changed)
     if (remote := remote or find()) is None:
         raise CvtoolError(f"{studio.access.url} does not list the project just made. Push again.")
-    if studio.access.sam_url and "click" in sheet.controls:
+    if "click" in sheet.controls:
         _connect_sam(studio, remote, studio.access.sam_url)
     return remote
 
 
-def _connect_sam(studio: Studio, remote: RemoteProject, url: str) -> None:
+def _connect_sam(studio: Studio, remote: RemoteProject, url: str | None) -> None:
+    """SAM has another address each time that it starts, or none."""
+
     def backends() -> dict[str, int]:
         listed = studio.get("/api/ml/", project=remote.id)
         return {backend["url"]: backend["id"] for backend in listed if backend["title"] == "SAM"}
@@ -58,11 +60,26 @@ def _connect_sam(studio: Studio, remote: RemoteProject, url: str) -> None:
         with studio.explained():
             for backend_id in known.values():
                 studio.sdk.ml.delete(backend_id)
-            studio.sdk.ml.create(project=remote.id, url=url, title="SAM", is_interactive=True)
+            if url:
+                studio.sdk.ml.create(project=remote.id, url=url, title="SAM", is_interactive=True)
     except Refused:
         # The server refuses a training webhook to this machine, after it has saved the back end.
         if url not in backends():
             raise
+
+
+def share_folder(studio: Studio, remote: RemoteProject, folder: Path) -> bool:
+    """Let the project show files from the folder. False if the server will not."""
+    storages = studio.get("/api/storages/localfiles/", project=remote.id)
+    try:
+        if str(folder) not in [storage["path"] for storage in storages]:
+            with studio.explained():
+                studio.sdk.import_storage.local.create(
+                    project=remote.id, path=str(folder), title="cvtool media"
+                )
+    except Refused:
+        return False
+    return True
 
 
 class MediaAddresses:
@@ -102,14 +119,7 @@ class MediaAddresses:
         (folder / _PROBE).write_text(
             "Lets cvtool find out whether a server can read this folder.\n"
         )
-        storages = studio.get("/api/storages/localfiles/", project=self._remote.id)
-        try:
-            if str(folder) not in [storage["path"] for storage in storages]:
-                with studio.explained():
-                    studio.sdk.import_storage.local.create(
-                        project=self._remote.id, path=str(folder), title="cvtool media"
-                    )
-        except Refused:
+        if not share_folder(studio, self._remote, folder):
             return None
         # Addresses are relative to the server's document root, which it does not tell.
         for depth in range(1, len(folder.parts)):

@@ -60,8 +60,8 @@ class _Track(_Value):
 
 
 class _Range(_Value):
-    start: int
-    end: int
+    start: int = Field(ge=1)
+    end: int = Field(ge=1)
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:
@@ -109,8 +109,9 @@ class Result:
         for name, values in self._values.items():
             if "sequence" in values[0]:
                 list(self.tracks(name))
-            elif "ranges" in values[0] and any(a >= b for a, b in self.ranges(name)):
-                raise InputError("a range of frames lies outside the clip. Draw it again.")
+            for value in (value for value in values if "ranges" in value):
+                if any(span.end > self._task.frames for span in _parsed(_Ranges, value).ranges):
+                    raise InputError("a range of frames lies outside the clip. Draw it again.")
 
     def has(self, name: str) -> bool:
         return name in self._values
@@ -137,10 +138,12 @@ class Result:
     def number(self, name: str) -> float | None:
         return next((_parsed(_Number, value).number for value in self._values.get(name, [])), None)
 
-    def ranges(self, name: str) -> list[tuple[int, int]]:
-        """First and last frames, counted from 0. A drag may run past either end of the clip."""
-        found = [r for v in self._values.get(name, []) for r in _parsed(_Ranges, v).ranges]
-        return [(max(r.start, 1) - 1, min(r.end, self._task.frames) - 1) for r in found]
+    def ranges(self, name: str, label: str) -> list[tuple[int, int]]:
+        """First and last frames, counted from 0. The timeline runs on past the clip's end."""
+        values = [value for value in self._values.get(name, []) if _only_label(value) == label]
+        found = [span for value in values for span in _parsed(_Ranges, value).ranges]
+        last = self._task.frames - 1
+        return [(min(span.start - 1, last), min(span.end - 1, last)) for span in found]
 
     def boxes(self, name: str, frame: int) -> Iterator[tuple[str, Keyframe]]:
         """Each labelled box on a picture of this frame."""
@@ -180,7 +183,7 @@ def _labels(value: dict[str, Any]) -> list[str]:
 
 def _only_label(value: dict[str, Any]) -> str:
     if len(labels := _labels(value)) != 1:
-        raise InputError("a box does not say which object it is. Give it one label.")
+        raise InputError("a box or a mark has no label. Give it one, or delete it.")
     return labels[0]
 
 

@@ -11,7 +11,7 @@ from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree
+from xml.etree.ElementTree import Element, fromstring
 
 import cv2
 import numpy as np
@@ -19,6 +19,7 @@ import numpy as np
 from cvtool.annotation.results import ResultItem, box_value, result_item
 from cvtool.errors import CvtoolError
 from cvtool.schemas.annotations import Keyframe
+from cvtool.vision.masks import Mask, Segmenter, box_of
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +30,7 @@ _BAD_REQUESTS = (ValueError, LookupError, TypeError, AttributeError, RecursionEr
 
 
 class Suggester:
-    def __init__(self, segmenter: Any, media: Path) -> None:
+    def __init__(self, segmenter: Segmenter, media: Path) -> None:
         self._segmenter = segmenter
         self._media = media
         self._one_at_a_time = threading.Lock()
@@ -42,7 +43,7 @@ class Suggester:
             return []
         about, label = prompts[-1]["to_name"], _label(prompts[-1])
         prompts = [item for item in prompts if (item["to_name"], _label(item)) == (about, label)]
-        tags = list(ElementTree.fromstring(request["label_config"]).iter())
+        tags = list(fromstring(request["label_config"]).iter())
         variable = next(tag.attrib["value"] for tag in tags if tag.get("name") == about)
         image = self._image(request["tasks"][0]["data"][variable.removeprefix("$")])
         height, width = image.shape[:2]
@@ -50,7 +51,7 @@ class Suggester:
             found = self._segmenter.segment(image, **_in_pixels(prompts, width, height))
         if not found.mask.any():
             return [{**_VERSION, "score": 0.0, "result": []}]
-        outputs = {tag.tag: tag.attrib["name"] for tag in tags if tag.get("toName") == about}
+        outputs = {tag.tag: tag for tag in tags if tag.get("toName") == about}
         item = _suggestion(found.mask, outputs, about, label)
         item |= {"id": f"sam-{secrets.token_hex(4)}", "image_rotation": 0}
         item |= {"original_width": width, "original_height": height}
@@ -81,21 +82,22 @@ def _in_pixels(prompts: Sequence[ResultItem], width: int, height: int) -> dict[s
     }
 
 
-def _suggestion(mask: Any, outputs: dict[str, str], about: str, label: str) -> ResultItem:
+def _suggestion(mask: Mask, outputs: dict[str, Element], about: str, label: str) -> ResultItem:
     """A mask where the form has a brush, and otherwise the mask's box."""
-    if brush := outputs.get("BrushLabels"):
+    kind = "BrushLabels" if "BrushLabels" in outputs else "RectangleLabels"
+    offered = [option.attrib["value"] for option in outputs[kind]]
+    value: dict[str, Any] = {kind.lower(): [label if label in offered else offered[0]]}
+    if kind == "BrushLabels":
         from label_studio_sdk.converter.brush import mask2rle
 
-        rle = mask2rle(mask.astype(np.uint8) * 255)
-        return result_item(brush, about, "brushlabels", format="rle", rle=rle, brushlabels=[label])
-    x, y, w, h = cv2.boundingRect(mask.astype(np.uint8))
-    box = box_value(Keyframe(frame=0, box=(x, y, x + w, y + h)), mask.shape[1], mask.shape[0])
-    name = outputs["RectangleLabels"]
-    return result_item(name, about, "rectanglelabels", rectanglelabels=[label], **box)
+        value |= {"format": "rle", "rle": mask2rle(mask.astype(np.uint8) * 255)}
+    else:
+        value |= box_value(Keyframe(frame=0, box=box_of(mask)), mask.shape[1], mask.shape[0])
+    return result_item(outputs[kind].attrib["name"], about, kind.lower(), **value)
 
 
 @contextmanager
-def sam_backend(segmenter: Any, media: Path) -> Iterator[str]:
+def sam_backend(segmenter: Segmenter, media: Path) -> Iterator[str]:
     """Serves on loopback until the block ends, and yields its address."""
     suggester = Suggester(segmenter, media)
 

@@ -78,7 +78,7 @@ def serving(
 def _prepare(workspace: Workspace, access: Access) -> dict[str, Any]:
     """Makes the first project, so that its link can be handed out before anything is pushed."""
     from cvtool.annotation.project import projects_of
-    from cvtool.annotation.remote import ensure_project
+    from cvtool.annotation.remote import ensure_project, share_folder
     from cvtool.annotation.studio import connected
 
     projects = projects_of(workspace)
@@ -86,13 +86,13 @@ def _prepare(workspace: Workspace, access: Access) -> dict[str, Any]:
         sheets = [(remote.project, remote.sheet) for remote in studio.projects()]
         first = next(iter(projects.values()))
         opening = "sam" if access.sam_url and "sam" in first.sheets else next(iter(first.sheets))
-        queues = {
-            projects[name].sheets[sheet].title: studio.queue_link(
-                ensure_project(studio, projects[name], sheet)
-            )
-            for name, sheet in sheets or [(first.name, opening)]
-            if name in projects and sheet in projects[name].sheets
-        }
+        queues = {}
+        for name, sheet in sheets or [(first.name, opening)]:
+            if name in projects and sheet in projects[name].sheets:
+                remote = ensure_project(studio, projects[name], sheet)
+                # The dataset may have moved since the last start.
+                share_folder(studio, remote, workspace.media)
+                queues[projects[name].sheets[sheet].title] = studio.queue_link(remote)
         return {
             "url": access.links,
             "invitation": studio.invitation(),

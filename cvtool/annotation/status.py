@@ -59,5 +59,6 @@ def status(dataset: str | os.PathLike[str], *, offline: bool = False) -> dict[st
         "projects": rows,
         "agreement": quality.agreement(),
         "annotators": quality.annotators(),
+        "opposed": quality.opposed(),
         "prelabels": quality.prelabels(),
     }

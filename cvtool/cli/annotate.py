@@ -200,6 +200,11 @@ def _show_status(result: Mapping[str, Any]) -> None:
                 f"{name} swapped left and right in {person['swapped']} tasks. To leave their work "
                 f"out, pull with --exclude {name}, then push again."
             )
+    for one, other in result["opposed"]:
+        click.echo(
+            f"{one} and {other} give opposite sides, so one of them swaps left and right. "
+            "Checks would tell which: push with --checks-from."
+        )
     for project, effect in result["prelabels"].items():
         click.echo(f"Pre-labels in {project}: {_effect_in_words(effect)}")
     _show_queues(result)

@@ -63,11 +63,11 @@ def _sheet(mover: str, title: str) -> Sheet:
     ]
     body = forms.columns(
         [
-            forms.video(height=290, timeline=30),
+            forms.video(height=330, timeline=30),
             *(box if mover == "object" else []),
             forms.picture(),
         ],
-        [forms.title("$about"), *questions(ASKED[mover], "video"), forms.view("cv-row", *numbers)],
+        [forms.title("$about"), *questions(ASKED[mover], "video"), forms.view("cv-grid", *numbers)],
     )
     return Sheet(title, [body], [_GUIDANCE[mover], *_SHARED_GUIDANCE], f"{mover}.svg")
 

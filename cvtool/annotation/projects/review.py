@@ -7,7 +7,14 @@ from xml.etree.ElementTree import Element
 from cvtool.annotation import forms
 from cvtool.annotation.consensus import majority
 from cvtool.annotation.forms import Sheet, tag
-from cvtool.annotation.motion_fields import KEY_ROWS, checked, question, questions, read_words
+from cvtool.annotation.motion_fields import (
+    KEY_ROWS,
+    checked,
+    question,
+    questions,
+    read_words,
+    words_allowed,
+)
 from cvtool.annotation.project import Consensus, Project
 from cvtool.annotation.results import Result
 from cvtool.annotation.task import CANNOT_TELL, Answers, Task, task_on
@@ -40,17 +47,21 @@ _GUIDANCE = (
 def _correction_form(verdict: str, aspects: Sequence[str]) -> Element:
     fields = questions(aspects, "clips", (KEY_ROWS[0], "yuiop[];", "ghjk", "vbnm"))
     if aspects[0].endswith("_move"):
-        text = "If it travels and turns: where does it end up in the reversed clip?"
-        fields.append(question(aspects[0], "clips", "", f"reversed_{aspects[0]}", text))
-    for control in (control for field in fields for control in field.iter("Choices")):
-        # Forms that are hidden at one time would take each other's keys.
-        control.set("required", "false")
+        move, turn = aspects[:2]
+        text = "In the reversed clip, where does it end up, as it faces at that clip's start?"
+        backwards = question(move, "clips", "", f"reversed_{move}", text)
+        backwards.attrib |= _when(turn, *(w for w in words_allowed(turn)[0] if w != NONE))
+        fields.append(backwards)
     return _shown_for(verdict, *fields)
 
 
 def _shown_for(verdict: str, *fields: Element) -> Element:
-    when = {"visibleWhen": "choice-selected", "whenTagName": "verdict", "whenChoiceValue": verdict}
-    return forms.view("cv-grid", *fields, **when)
+    return forms.view("cv-grid", *fields, **_when("verdict", verdict))
+
+
+def _when(control: str, *choices: str) -> dict[str, str]:
+    when = {"visibleWhen": "choice-selected", "whenTagName": control}
+    return when | {"whenChoiceValue": ",".join(choices)}
 
 
 _VERDICT = {"choice": "single-radio", "showInline": True, "required": True}
@@ -65,6 +76,7 @@ _BODY = [
     _shown_for(
         _RENAME, tag("TextArea", name="object", toName="clips", rows=1, placeholder="the red car")
     ),
+    forms.picture(),
 ]
 
 
@@ -158,7 +170,7 @@ class ReviewQuestions(Project):
         if move in forwards and move.endswith("_move") and move not in backwards:
             if result.has(f"reversed_{move}"):
                 backwards |= checked({move: read_words(result, move, f"reversed_{move}")})
-            elif forwards.get("camera_orbit", NONE) == NONE:
+            elif aspects[1] in forwards and forwards.get("camera_orbit", NONE) == NONE:
                 raise InputError("it travels and turns, so the reversed clip needs an answer too.")
         if not _decides(task.details["task"], forwards, backwards):
             return {"verdict": CANNOT_TELL}

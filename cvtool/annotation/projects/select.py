@@ -21,16 +21,19 @@ from cvtool.seeding import digest
 
 # Each object's label and colour.
 _SLOTS = {"object 1": "#0072b2", "object 2": "#d55e00", "object 3": "#009e73"}
-_TRIM = "frames to keep"
+# Two marks, since a range cannot be dragged beyond the part of the timeline that is in view.
+_MARKS = {"first frame": "t", "last frame": "y"}
 _GUIDANCE = (
     "Keep a clip (1) if it is one shot in which you can tell how the camera moves. Reject it (2) "
     "if it has a cut, heavy shake or a split screen.",
-    "To trim it, press t and drag along the timeline over the frames to keep. With no range, all "
-    "of it is kept.",
+    "To trim it, press t and click the first frame to keep, in an empty row of the timeline; then "
+    "y, and the last. With no marks, all of it is kept. To delete a mark or a box, click it and "
+    "press Backspace.",
     "For each main object, press q, w or e, drag a box round it on the first frame that you keep, "
-    "and move the box onto it on the last. A clip may have no object.",
+    "and move the box onto it on the last. Then press Escape. A clip may have no object.",
     "Name each object by its looks: “the red car”. Never by its place or what it does, since the "
-    "clip will also be shown mirrored and reversed.",
+    "clip will also be shown mirrored and reversed. A box that is already there is a guess: name "
+    "it, or delete it.",
 )
 _SAM_GUIDANCE = (
     "In place of a box on the video: turn on Auto-Annotation, press a, s or d, click the object "
@@ -45,15 +48,10 @@ def _labels(kind: str, name: str, about: str, keys: str, **more: object) -> Elem
 
 
 def _sheet(title: str, has_sam: bool) -> Sheet:
-    trim = tag("Label", value=_TRIM, background="#e69f00", hotkey="t")
+    marks = (tag("Label", value=v, background="#e69f00", hotkey=key) for v, key in _MARKS.items())
     media = [
-        forms.video(height=300, timeline=90),
+        forms.video(height=360, timeline=150),
         tag("VideoRectangle", name="box", toName="video"),
-        forms.view(
-            "cv-tools",
-            tag("TimelineLabels", trim, name="trim", toName="video"),
-            _labels("Labels", "box_label", "video", "qwe"),
-        ),
     ]
     line = {"toName": "video", "rows": 1, "maxSubmissions": 1, "editable": True}
     names = [
@@ -68,9 +66,16 @@ def _sheet(title: str, has_sam: bool) -> Sheet:
     ]
     questions = [
         forms.choices("keep", "video", "Keep this clip?", ["keep", "reject", CANNOT_TELL], "123"),
+        forms.heading("Mark a trim in the timeline, and box objects in the video"),
+        forms.view(
+            "cv-tools",
+            tag("TimelineLabels", *marks, name="trim", toName="video"),
+            _labels("Labels", "box_label", "video", "qwe"),
+        ),
         forms.heading("Name each object that you box"),
         forms.view("cv-names", *names),
-        *(still if has_sam else [forms.picture()]),
+        *(still if has_sam else []),
+        forms.picture(),
     ]
     guidance = [*_GUIDANCE, _SAM_GUIDANCE] if has_sam else _GUIDANCE
     return Sheet(title, [forms.columns(media, questions)], guidance, "select.svg")
@@ -131,12 +136,14 @@ class Select(Project):
         items = []
         if "keep" in proposed:
             items.append(result_item("keep", "video", "choices", choices=[proposed["keep"]]))
-        if (trim := proposed.get("trim")) and trim != [0, task.frames - 1]:
-            value = {
-                "ranges": [{"start": trim[0] + 1, "end": trim[1] + 1}],
-                "timelinelabels": [_TRIM],
-            }
-            items.append(result_item("trim", "video", "timelinelabels", **value) | {"id": "trim"})
+        for mark, frame, end in zip(_MARKS, proposed.get("trim", ()), _whole(task), strict=False):
+            if frame != end:
+                value = {
+                    "ranges": [{"start": frame + 1, "end": frame + 1}],
+                    "timelinelabels": [mark],
+                }
+                item = result_item("trim", "video", "timelinelabels", **value)
+                items.append(item | {"id": mark.replace(" ", "-")})
         for number, subject in enumerate(_subjects(proposed), 1):
             if subject.name:
                 items.append(
@@ -149,9 +156,10 @@ class Select(Project):
     def read(self, task: Task, result: Result) -> Answers:
         if (keep := result.choice("keep")) != "keep":
             return {"keep": keep}
-        trim, *more = result.ranges("trim") or [(0, task.frames - 1)]
-        if more or trim[1] <= trim[0]:
-            raise InputError("the trim must be one range, of two frames or more. Draw it again.")
+        firsts, lasts = (result.ranges("trim", mark) or [_whole(task)] for mark in _MARKS)
+        trim = (firsts[0][0], lasts[0][1])
+        if len(firsts) > 1 or len(lasts) > 1 or trim[1] <= trim[0]:
+            raise InputError("a trim is one first frame, and one later last frame. Mark it again.")
         objects = [subject.model_dump(mode="json") for subject in _read_objects(task, result)]
         return {"keep": keep, "trim": list(trim), "objects": objects}
 
@@ -166,7 +174,7 @@ class Select(Project):
             return _undecided("its trim")
         if (subjects := common_objects([_subjects(vote) for vote in kept])) is None:
             return _undecided("its objects")
-        selection = {"outcome": "keep", "trim": None if trim == (0, task.frames - 1) else trim}
+        selection = {"outcome": "keep", "trim": None if trim == _whole(task) else trim}
         ids = _identify(task, subjects, labels)
         entries = [
             {"facts": {"object": s.name}, "object_id": object_id, "track": s.track}
@@ -183,6 +191,10 @@ class Select(Project):
         return measured | ({"objects": len(answers["objects"])} if "objects" in answers else {})
 
 
+def _whole(task: Task) -> tuple[int, int]:
+    return 0, task.frames - 1
+
+
 def _subjects(answers: Answers) -> list[Subject]:
     return [Subject.model_validate(subject) for subject in answers.get("objects", [])]
 
@@ -193,16 +205,13 @@ def _undecided(what: str) -> Consensus:
 
 
 def _read_objects(task: Task, result: Result) -> list[Subject]:
+    on_still = result.boxes("still_box", task.details.get("still_frame", 0))
     tracks: dict[str, list[Keyframe]] = {}
-    for slot, track in result.tracks("box"):
+    for slot, track in (*result.tracks("box"), *((slot, [box]) for slot, box in on_still)):
         if tracks.setdefault(slot, track) is not track:
             raise InputError(f"{slot} has two boxes. Delete one, or give it another label.")
-    on_still = list(result.boxes("still_box", task.details.get("still_frame", 0)))
-    if len(dict(on_still)) < len(on_still):
-        raise InputError("an object has two boxes on the still picture. Delete one.")
-    for slot, box in on_still:
-        tracks.setdefault(slot, [box])
     subjects = []
+    # A source's name that nobody boxed is passed over, and keeps the source's labels.
     known = {subject.name for subject in _subjects(task.proposed)}
     for number, slot in enumerate(_SLOTS, 1):
         name = result.text(f"name_{number}")

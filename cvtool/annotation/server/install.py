@@ -19,7 +19,8 @@ _FINISHED = ".installed"
 
 def server_python() -> Path:
     """The interpreter of the server's environment, which is made on first use."""
-    cache = Path(os.environ.get("CVTOOL_CACHE_DIR") or user_cache_path("cvtool")).absolute()
+    cache = Path(os.environ.get("CVTOOL_CACHE") or user_cache_path("cvtool"))
+    cache = cache.expanduser().absolute()
     folder = cache / f"label-studio-{RELEASE}"
     python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
     cache.mkdir(parents=True, exist_ok=True)

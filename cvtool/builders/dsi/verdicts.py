@@ -20,7 +20,7 @@ class Reviewed:
     """A clip's truth, with the corrections that were made to the labels now in force."""
 
     def __init__(self, labels: Sequence[Label]) -> None:
-        in_use = [label for label in labels if label.verdict is None]
+        in_use = [label for label in _as_selected(labels) if label.verdict is None]
         self.truth: ClipTruth = resolve(in_use)
         # By group, and by what its labels must say for the verdict to hold.
         self._verdicts: dict[str, dict[str, Verdict]] = {}
@@ -86,3 +86,13 @@ class Reviewed:
             for label in batch
             for field, value in label.facts.items()
         )
+
+
+def _as_selected(labels: Sequence[Label]) -> Sequence[Label]:
+    """Without the objects that a model found and that annotators then did not keep."""
+    kept = {label.object_id for label in labels if label.selection}
+    return [
+        label
+        for label in labels
+        if not (kept and label.origin == "model" and label.track and label.object_id not in kept)
+    ]
