@@ -11,8 +11,9 @@ if TYPE_CHECKING:
     from cvtool.builders.dsi.augment.run import augment
     from cvtool.eval.evaluation import evaluate
     from cvtool.schemas.dataset import load
+    from cvtool.vision.api import track
 
-__all__ = ["CvtoolError", "__version__", "augment", "build", "evaluate", "load"]
+__all__ = ["CvtoolError", "__version__", "augment", "build", "evaluate", "load", "track"]
 
 # Imported on first use, so that `cvtool --help` does not wait for numpy and FFmpeg.
 _HOMES = {
@@ -20,6 +21,7 @@ _HOMES = {
     "build": "cvtool.builders.api",
     "evaluate": "cvtool.eval.evaluation",
     "load": "cvtool.schemas.dataset",
+    "track": "cvtool.vision.api",
 }
 
 

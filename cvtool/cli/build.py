@@ -67,6 +67,20 @@ def build() -> None:
     default=None,
     help="Regroup or drop questions until their text tells nothing. [off]",
 )
+@click.option(
+    "--track",
+    type=click.Choice(["unlabelled", "all", "none"]),
+    help="Which clips the tracker labels. With all, it lists what it contradicts. [unlabelled]",
+)
+@click.option(
+    "--max-jitter", type=float, metavar="J", help="Skip unlabelled clips that shake more. [2]"
+)
+@click.option(
+    "--auto-label/--no-auto-label",
+    default=None,
+    help="Ask questions from the tracker's confident labels, marked as a model's. [off]",
+)
+@click.option("--min-confidence", type=float, metavar="C", help="For --auto-label. [0.8]")
 def dsi(**options: Any) -> Output:
     """Build questions on motion in video, each in four variants.
 
@@ -110,6 +124,16 @@ def _show(summary: "BuildSummary") -> None:
         path = Path(summary.out, "rewritten.csv")
         click.echo(f"{counts['rewritten']} of {counts['rows']} rows are rewritten, in {path}.")
     if counts.get("unlabelled"):
-        click.echo(f"{counts['unlabelled']} clips await labels: give them with --labels FILE.")
+        click.echo(
+            f"{counts['unlabelled']} clips await labels: give them with --labels FILE or "
+            "`cvtool annotate`, or take the tracker's confident ones with --auto-label."
+        )
+    if by_model := summary.tables.get("origin", {}).get("model"):
+        click.echo(
+            f"{by_model['questions']} questions are model-labelled: nobody has checked them."
+        )
+    if counts.get("contradicted"):
+        path = Path(summary.out, "contradictions.jsonl")
+        click.echo(f"The tracker contradicts {counts['contradicted']} labels, listed in {path}.")
     if max(summary.text_gap.values(), default=0) > 0.03:
         click.echo("The options' text gives some answers away. --balance closes that gap.")

@@ -12,6 +12,7 @@ from cvtool.schemas.motion import ASPECTS, CAMERA_ASPECTS, OBJECT_ASPECTS, Motio
 from cvtool.schemas.records import (
     ORIGINS,
     VARIANTS,
+    Asset,
     Label,
     Origin,
     Variant,
@@ -21,6 +22,9 @@ from cvtool.schemas.records import (
 from cvtool.schemas.symmetry import mirror, reverse
 
 log = logging.getLogger(__name__)
+
+# A label's span may miss its clip's by a frame, or by the second to which people round.
+_SPAN_SLACK = 1.0
 
 
 @dataclass(frozen=True)
@@ -75,6 +79,15 @@ def labels_in_force(labels: Sequence[Label]) -> list[Label]:
         key = (label.collection, label.video_id)
         last[key] = max(label.revision, last.get(key, label.revision))
     return [label for label in labels if label.revision == last[label.collection, label.video_id]]
+
+
+def describes(label: Label, asset: Asset) -> bool:
+    """Whether a label of the asset's video is of this clip: by its id, or by its span."""
+    if label.asset:
+        return label.asset == asset.id
+    starts = abs((label.start or 0) - asset.start) <= 1 / asset.fps
+    ends = label.end is None or abs(label.end - asset.end) <= _SPAN_SLACK
+    return starts and ends and not asset.trimmed_from
 
 
 def resolve(labels: Sequence[Label]) -> ClipTruth:

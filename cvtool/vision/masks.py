@@ -96,9 +96,9 @@ class GrabCut:
         return Segment(mask, 0.5)
 
 
-def largest_part(mask: Mask) -> Mask:
+def largest_part(mask: Mask, gap: int = 2) -> Mask:
     """The largest patch, counting patches that nearly touch as one."""
-    count, parts = cv2.connectedComponents(grown(mask, 2).astype(np.uint8))
+    count, parts = cv2.connectedComponents(grown(mask, gap).astype(np.uint8))
     if count < 2:
         return mask
     return np.asarray(mask & (parts == np.bincount(parts[mask]).argmax()))

@@ -1,9 +1,11 @@
 """Segment Anything: SAM 2.1 through transformers, or a `.pth` through `segment-anything`."""
 
 import hashlib
+import os
 import threading
 from collections import OrderedDict
 from collections.abc import Sequence
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -140,7 +142,7 @@ class _FirstSam(Sam):
                 f"{path}: is not a whole checkpoint of the first SAM (vit_b, vit_l or vit_h). "
                 "Download it again. For SAM 2, give its name or its transformers folder."
             ) from error
-        self._new_predictor = lambda: package.SamPredictor(model.to(self._device).eval())
+        self._new_predictor = partial(package.SamPredictor, model.to(self._device).eval())
 
     def _embed(self, image: Pixels) -> Any:
         predictor = self._new_predictor()
@@ -165,9 +167,9 @@ class _FirstSam(Sam):
         return Segment(masks[scores.argmax()], float(scores.max()))
 
 
-def load_segmenter(name_or_path: str | Path | None = None) -> Sam:
+def load_segmenter(name_or_path: str | os.PathLike[str] | None = None) -> Sam:
     """SAM 2 by hub name or folder, or the first SAM from a `.pth` checkpoint."""
-    name = str(name_or_path or DEFAULT_MODEL)
+    name = os.fspath(name_or_path or DEFAULT_MODEL)
     if not name.lower().endswith((".pth", ".pt")):
         return _Sam2(name)
     if not Path(name).is_file():
@@ -180,5 +182,6 @@ def _import(module: str) -> Any:
         return import_module(module)
     except ImportError as error:
         raise CvtoolError(
-            f'Segment Anything needs {error.name or module}. Install it with: pip install ".[models]"'
+            f"Segment Anything needs {error.name or module}. "
+            'In a clone of cvtool, run: pip install ".[models]"'
         ) from None

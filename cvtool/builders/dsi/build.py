@@ -13,6 +13,8 @@ from cvtool.builders.dsi.rendered.source import rendered_videos
 from cvtool.builders.dsi.sampling import in_seeded_order
 from cvtool.builders.dsi.sources import discover
 from cvtool.builders.dsi.tables import LabelTables
+from cvtool.builders.dsi.tracker.contradictions import list_contradictions
+from cvtool.builders.dsi.tracker.labelling import Tracked, label_by_tracker
 from cvtool.builders.faults import nothing_built, print_faults, without_machine_paths
 from cvtool.builders.manifest import licences
 from cvtool.builders.regeneration import choose_recipe, remember_location, storable
@@ -43,28 +45,36 @@ def build(out: Path | None, given: Mapping[str, Any], jobs: int | None) -> Build
         label_log = LabelLog(writer.stored_labels())
         maker = AssetMaker(out.absolute(), recipe, tables, label_log, ProcessPool(jobs))
         maker.make(ordered)
-        asked = ask_all(maker.assets, maker.labels, templates, recipe)
+        tracked = label_by_tracker(maker)
+        asked = ask_all(tracked.assets, tracked.labels, templates, recipe)
         skipped += [*tables.skipped, *tables.without_clips(set(maker.labels))]
-        skipped = without_machine_paths([*skipped, *maker.skipped, *asked.skipped], recipe.paths())
+        skipped += [*maker.skipped, *tracked.skipped, *asked.skipped]
+        skipped = without_machine_paths(skipped, recipe.paths())
         print_faults(skipped)
-        if not maker.assets:
+        if not tracked.assets:
             raise nothing_built(writer, skipped)
         writer.append_labels(label_log.new)
-        writer.finish(maker.assets, asked.items, skipped, asked.review)
+        writer.finish(tracked.assets, asked.items, skipped, asked.review)
         remember_location(out)
+        list_contradictions(out, tracked.contradictions if recipe.track == "all" else None)
+        # A jittery clip's files stay, or every rebuild would encode them again to learn as much.
         remove_unused_media(out, maker.assets)
-    return _summary(out, maker, asked, skipped)
+    return _summary(out, maker.encoded, tracked, asked, skipped)
 
 
-def _summary(out: Path, maker: AssetMaker, asked: Asked, skipped: list[Skipped]) -> BuildSummary:
-    assets = maker.assets
+def _summary(
+    out: Path, encoded: int, tracked: Tracked, asked: Asked, skipped: list[Skipped]
+) -> BuildSummary:
+    assets = tracked.assets
     questions = [item for item in asked.items if item.variant == "std"]
     return BuildSummary(
         out=str(out),
         benchmark=BENCHMARK,
         counts={
             "assets": len(assets),
-            "encoded": maker.encoded,
+            "encoded": encoded,
+            "tracked": tracked.newly_tracked,
+            "contradicted": len(tracked.contradictions),
             "unlabelled": len(assets) - len(asked.patterns),
             "groups": len(questions),
             "items": len(asked.items),

@@ -49,5 +49,5 @@ class LabelLog:
 
 
 def _is_blank(label: Label) -> bool:
-    says = label.facts or label.doubts or label.selection or label.verdict
+    says = label.facts or label.doubts or label.selection or label.verdict or label.track
     return not says and label.start is None and label.end is None

@@ -16,6 +16,7 @@ from cvtool.files.tables import Row, read_table
 from cvtool.files.text import parse_boolean, parse_number
 from cvtool.schemas.motion import Motion
 from cvtool.schemas.records import ORIGINS, Origin, explain
+from cvtool.vision.tracking import Tracking
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +50,8 @@ class BadRow:
 
 def read_labels(path: Path) -> Iterator[LabelRow | BadRow]:
     """A row with a mistake costs that row. A file that is no table raises InputError."""
-    seen = set(COLUMNS)
+    # What `cvtool track --json` prints beside the label is no mistake.
+    seen = {*COLUMNS, *Tracking.model_fields}
     for row in read_table(path, ["video"]):
         for column in (column for column in row.cells if column not in seen):
             seen.add(column)

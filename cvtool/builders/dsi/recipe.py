@@ -1,12 +1,13 @@
 """The recipe of a `dsi` build."""
 
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from cvtool.builders.dsi.poses.formats import check_format
 from cvtool.builders.dsi.sampling import parse_quotas
 from cvtool.builders.recipe import Paths, Recipe
+from cvtool.vision.tracking import MAX_JITTER
 
 
 class DsiRecipe(Recipe):
@@ -18,3 +19,9 @@ class DsiRecipe(Recipe):
     pose_format: Annotated[str, AfterValidator(check_format)] = "auto"
     rest_within: float = Field(0.0, ge=0, description="In the pose files' own unit.")
     balance: bool = False
+    track: Literal["unlabelled", "all", "none"] = "unlabelled"
+    max_jitter: float = Field(
+        MAX_JITTER, ge=0, description="Above it, an unlabelled clip is skipped."
+    )
+    auto_label: bool = False
+    min_confidence: float = Field(0.8, ge=0, le=1, description="For a tracker's label to be asked.")

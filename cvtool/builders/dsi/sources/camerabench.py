@@ -46,6 +46,7 @@ class _Answers:
 
     stated: dict[tuple[str, str], set[bool]] = field(default_factory=lambda: defaultdict(set))
     tags: set[str] = field(default_factory=set)
+    is_static: set[bool] = field(default_factory=set)
 
 
 @dataclass(frozen=True)
@@ -64,13 +65,11 @@ class ClipLabel:
 def find_videos(root: SourceRoot) -> Iterator[SourceVideo | Skipped]:
     # The hub has each clip as MP4 and as GIF. The MP4 comes last, and so is the one kept.
     files = sorted(root.video_files(), key=lambda path: path.suffix.lower() != ".gif")
-    videos = {_clip_name(path.name): path for path in files}
+    videos = {clip_name(path.name): path for path in files}
     if not videos:
         return
-    answers: dict[str, _Answers] = defaultdict(_Answers)
-    for path in root.all_files():
-        if path.suffix.lower() == ".jsonl":
-            yield from _read(path, answers)
+    answers, faults = _read_all(root)
+    yield from faults
     if not answers:
         reason = "has no test.jsonl and no Yes/No task files, so its clips are unlabelled."
         yield Skipped(input=root.path.name, reason=reason)
@@ -86,9 +85,26 @@ def find_videos(root: SourceRoot) -> Iterator[SourceVideo | Skipped]:
         yield root.video(path, label, place=re.sub(r"(\.\d+){1,2}$", "", name))
 
 
-def _clip_name(path: str) -> str:
+def task_answers(root: SourceRoot) -> dict[str, dict[str, bool]]:
+    """By clip, its Yes or No in each task that labels it."""
+    by_clip = {}
+    for name, answers in _read_all(root)[0].items():
+        stated = _verdicts(answers)
+        verdicts = {task: stated[primitive] for task, primitive in _BY_TASK.items()}
+        verdicts["static"] = answers.is_static
+        by_clip[name] = {task: True in said for task, said in verdicts.items() if len(said) == 1}
+    return by_clip
+
+
+def clip_name(path: str) -> str:
     name = PurePosixPath(path.replace("\\", "/")).name
     return re.sub(r"\.[a-z][a-z0-9]{1,3}$", "", name, flags=re.IGNORECASE)
+
+
+def _read_all(root: SourceRoot) -> tuple[dict[str, _Answers], list[Skipped]]:
+    answers: dict[str, _Answers] = defaultdict(_Answers)
+    paths = [path for path in root.all_files() if path.suffix.lower() == ".jsonl"]
+    return answers, [fault for path in paths for fault in _read(path, answers)]
 
 
 def _read(path: Path, answers: dict[str, _Answers]) -> Iterator[Skipped]:
@@ -106,21 +122,25 @@ def _record(row: Row, answers: dict[str, _Answers]) -> str | None:
         tags, clip = row.cells["labels"], row.text("path") or row.text("video")
         if not clip or not isinstance(tags, list):
             return "needs a `path` and a list of `labels`."
-        answers[_clip_name(clip)].tags |= {column_name(str(tag)) for tag in tags}
+        clip_answers = answers[clip_name(clip)]
+        clip_answers.tags |= {column_name(str(tag)) for tag in tags}
+        clip_answers.is_static.add("static" in clip_answers.tags)
     elif "image" in row.cells and "label" in row.cells:
         verdict = row.text("label").casefold()
         if verdict not in ("yes", "no"):
             return f"label: {row.text('label')!r} is not allowed. Allowed: Yes, No."
-        clip_answers = answers[_clip_name(row.text("image"))]
+        clip_answers = answers[clip_name(row.text("image"))]
         task = column_name(row.text("task") or row.path.stem)
         if task in _BY_TASK:
             clip_answers.stated[_BY_TASK[task]].add(verdict == "yes")
-        elif task == "static" and verdict == "yes":
-            clip_answers.tags.add("static")
+        elif task == "static":
+            clip_answers.is_static.add(verdict == "yes")
+            clip_answers.tags |= {"static"} if verdict == "yes" else set()
     return None
 
 
-def _statement(answers: _Answers) -> Statement:
+def _verdicts(answers: _Answers) -> dict[tuple[str, str], set[bool]]:
+    """What is stated of each primitive, with what the tags imply."""
     tags, stated = answers.tags, answers.stated
     for primitive in (_BY_TAG[tag] for tag in tags & _BY_TAG.keys()):
         stated[primitive].add(True)
@@ -130,7 +150,11 @@ def _statement(answers: _Answers) -> Statement:
     elif _lists_all_motion(tags):
         for primitive in _PRIMITIVES:
             stated[primitive] = stated[primitive] or {False}
+    return stated
 
+
+def _statement(answers: _Answers) -> Statement:
+    tags, stated = answers.tags, _verdicts(answers)
     fields: dict[str, str | bool] = {}
     notes = []
     for name in dict.fromkeys(name for name, _ in _PRIMITIVES):

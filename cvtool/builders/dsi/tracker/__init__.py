@@ -1,0 +1,1 @@
+"""The tracker in a build, and its trial against labels."""

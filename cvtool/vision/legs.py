@@ -1,0 +1,162 @@
+"""Divides a video at key frames, and decides for each leg whether the camera travels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cvtool.schemas.geometry import Array
+from cvtool.vision.points import CELL, MIN_POINTS, Snapshot, Tracks, cells_of
+from cvtool.vision.thresholds import Thresholds
+from cvtool.vision.two_views import Belief, Fit, Pair, fit_travel, fit_turn, no_turn
+
+# Tracks drift by about this share of how far they go.
+_DRIFT = 0.015
+_STILL_PIXELS = 0.7
+_DETOUR_PIXELS = 24
+
+
+class Undecidable(Exception):
+    """The pictures do not show how the camera moves. The message says why."""
+
+
+@dataclass(frozen=True)
+class Leg:
+    """From one key frame to the next."""
+
+    start: Snapshot
+    end: Snapshot
+    ids: NDArray[np.int64]
+    pair: Pair
+    turn: Fit
+    # The share of the picture that no turn on the spot explains.
+    parallax_share: float
+    travel: Fit | None = None
+    # Whether the scene stays exactly where it is, whatever moves in front of it.
+    is_fixed: bool = False
+    # In the path's own unit.
+    length: float = 0.0
+
+    @property
+    def fit(self) -> Fit:
+        return self.travel or self.turn
+
+    @property
+    def fitting(self) -> NDArray[np.bool_]:
+        return self.fit.errors < 1.5 + _DRIFT * _flow(self.pair)
+
+    @property
+    def fit_share(self) -> float:
+        return float(np.mean(self.pair.weights * self.fitting))
+
+    @property
+    def depths(self) -> Array:
+        """Of each point from the first key frame, in lengths of this leg; NaN if unknown."""
+        nearness = self.travel.nearness if self.travel else None
+        if nearness is None:
+            return np.full(len(self.ids), np.nan)
+        return 1 / np.where(self.fitting & (nearness * self.fit.focal > 3), nearness, np.nan)
+
+
+def fit_legs(tracks: Tracks, focal: Belief, thresholds: Thresholds) -> list[Leg]:
+    keys = _key_frames(tracks.snapshots, thresholds.key_frame_share)
+    legs = [fit_leg(tracks, start, end, focal, thresholds) for start, end in pairwise(keys)]
+    # Once one leg shows travel plainly, a little parallax is enough in the others.
+    if max(leg.parallax_share for leg in legs) >= thresholds.parallax_share:
+        return legs
+    return [replace(leg, travel=None) for leg in legs]
+
+
+def _key_frames(snapshots: Sequence[Snapshot], share: float) -> list[Snapshot]:
+    """As far apart as shared points allow, since parallax grows with the distance travelled."""
+    if len(snapshots) < 2:
+        raise Undecidable("it has only one frame")
+    keys = [0]
+    for index in range(1, len(snapshots)):
+        shared = np.isin(snapshots[index].ids, snapshots[index - 1].ids, True).sum()
+        if shared < MIN_POINTS:
+            raise Undecidable(
+                f"at {snapshots[index].time:.1f} s, too few points can be followed: the picture "
+                "is dark, blank or blurred there, or cuts to another shot"
+            )
+        # Many new corners are lost at once, so only those that last a step are counted.
+        key = np.intersect1d(snapshots[keys[-1]].ids, snapshots[keys[-1] + 1].ids, True)
+        left = np.isin(snapshots[index].ids, key, True).sum()
+        if left < max(share * len(key), MIN_POINTS) and index - 1 > keys[-1]:
+            keys.append(index - 1)
+    keys.append(len(snapshots) - 1)
+    # A stub at the end would have too little parallax to show travel.
+    if len(keys) > 2:
+        middle = min(keys[-2], (keys[-3] + keys[-1] + 1) // 2)
+        if len(snapshots[middle].common(snapshots[-1])[0]) >= 2 * MIN_POINTS:
+            keys[-2] = middle
+    turns = (_turning_point(snapshots, first, last) for first, last in pairwise(keys))
+    return [snapshots[index] for index in sorted({*keys, *turns})]
+
+
+def _turning_point(snapshots: Sequence[Snapshot], first: int, last: int) -> int:
+    """A camera that goes and comes back would look at rest from the two ends alone."""
+    lasting = snapshots[first].common(snapshots[last])[0]
+    places = np.array(
+        [s.points[np.searchsorted(s.ids, lasting)] for s in snapshots[first : last + 1]]
+    )
+    away, back = (np.linalg.norm(places - places[end], axis=2) for end in (0, -1))
+    # The lower quartile, so that nothing short of nearly all the picture counts.
+    detours = np.percentile(away + back - away[-1], 25, axis=1)
+    is_detour = detours.max() > _DETOUR_PIXELS + np.median(away[-1]) / 2
+    return first + int(detours.argmax()) if is_detour else first
+
+
+def _flow(pair: Pair) -> Array:
+    return np.asarray(np.linalg.norm(pair.second - pair.first, axis=1))
+
+
+def fit_leg(
+    tracks: Tracks, start: Snapshot, end: Snapshot, focal: Belief, thresholds: Thresholds
+) -> Leg:
+    ids, first, second = start.common(end)
+    # Subjects keep to the middle and texture comes in clumps, so edges and lone points count more.
+    _, cell, crowd = np.unique(cells_of(first, 2 * CELL), return_inverse=True, return_counts=True)
+    outwards = np.abs((first + second) / 2 / tracks.centre - 1).max(axis=1)
+    weights = (0.25 + outwards**2) / np.sqrt(crowd[cell])
+    pair = Pair(first - tracks.centre, second - tracks.centre, weights / weights.mean())
+    if _is_fixed(pair):
+        return Leg(start, end, ids, pair, no_turn(pair, focal), 0.0, is_fixed=True)
+
+    turn = fit_turn(pair, focal)
+    misfits = turn.errors > thresholds.parallax + _DRIFT * _flow(pair)
+    leg = Leg(start, end, ids, pair, turn, float(np.mean(pair.weights * misfits)))
+    slight = thresholds.parallax_share / 4
+    if leg.parallax_share < slight:
+        return leg
+    travel = fit_travel(pair, focal, turn)
+    # Things that move by themselves miss the turn too, but do not fit one direction of travel.
+    parallax = misfits & replace(leg, travel=travel).fitting
+    share = float(np.mean(pair.weights * parallax))
+    if share < slight:
+        return replace(leg, parallax_share=share)
+    if _is_one_patch(pair, parallax):
+        share = min(share, thresholds.parallax_share / 2)
+    return replace(leg, parallax_share=share, travel=travel)
+
+
+def _extent(pair: Pair, chosen: NDArray[np.bool_]) -> Array:
+    """How much of the width, and of the height, of all the points the chosen ones cover."""
+    part, whole = (np.percentile(p, [8, 92], axis=0) for p in (pair.first[chosen], pair.first))
+    return np.asarray((part[1] - part[0]) / np.maximum(whole[1] - whole[0], 1))
+
+
+def _is_fixed(pair: Pair) -> bool:
+    """Under travel the far scene stays put too, as do captions, but each only in a band."""
+    still = _flow(pair) < _STILL_PIXELS
+    if np.mean(pair.weights * still) < 0.35:
+        return False
+    rows = np.histogram(pair.first[still, 1], np.percentile(pair.first[:, 1], [0, 25, 50, 75, 100]))
+    return bool(rows[0].min() >= 0.06 * still.sum() and _extent(pair, still)[0] > 0.5)
+
+
+def _is_one_patch(pair: Pair, moving: NDArray[np.bool_]) -> bool:
+    """A rigid thing before a camera that only turns also fits travel, with the scene far away."""
+    return bool(_extent(pair, moving)[0] < 0.45)

@@ -1,0 +1,176 @@
+"""The tracker: from a video to a label of its camera and, if asked, of one object."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+
+from cvtool.schemas import directions, geometry
+from cvtool.schemas.annotations import Keyframe
+from cvtool.schemas.geometry import Array
+from cvtool.schemas.motion import FACINGS, Motion
+from cvtool.vision.camera_label import CAMERA_FIELDS, label_camera
+from cvtool.vision.findings import Findings, sureness
+from cvtool.vision.following import Sighting, follow_object
+from cvtool.vision.legs import Undecidable
+from cvtool.vision.masks import Segmenter, grown
+from cvtool.vision.object_label import OBJECT_FIELDS, Outline, label_object
+from cvtool.vision.odometry import Path, estimate_path
+from cvtool.vision.pictures import Footage
+from cvtool.vision.points import Tracks, is_inside, track_points
+from cvtool.vision.steadiness import Steadiness, measure_steadiness
+from cvtool.vision.target import Target, first_mask
+from cvtool.vision.thresholds import Thresholds
+from cvtool.vision.tracking import MAX_JITTER, SteadySpan, Tracking
+
+_SECONDS_BETWEEN_BOXES = 0.5
+_NOTHING_FOUND = "nothing was found that moves against the scene. Give a box or a point"
+
+
+@dataclass
+class Trace:
+    """All that the tracker worked out on the way, for drawing."""
+
+    footage: Footage
+    tracks: Tracks
+    thresholds: Thresholds
+    found: Findings = field(default_factory=Findings)
+    path: Path | None = None
+    steadiness: Steadiness | None = None
+    outlines: list[Outline] = field(default_factory=list)
+    object_places: Array | None = None
+
+    def result(self) -> Tracking:
+        return Tracking(
+            motion=Motion.model_validate(self.found.fields),
+            confidence=self.found.confidence,
+            reasons=self.found.reasons,
+            jitter=round(self.steadiness.jitter(), 2) if self.steadiness else None,
+            steadiest=self._steadiest(),
+            amounts=_amounts(self.path) if self.path else {},
+            track=list(self._boxes()),
+        )
+
+    def _steadiest(self) -> SteadySpan | None:
+        if self.steadiness is None:
+            return None
+        snapshots = self.tracks.snapshots
+        first, last = self.steadiness.steadiest(MAX_JITTER)
+        # A span ends where its next frame would begin.
+        step = (snapshots[-1].time - snapshots[0].time) / (snapshots[-1].index - snapshots[0].index)
+        return SteadySpan(
+            first_frame=snapshots[first].index,
+            last_frame=snapshots[last].index,
+            start=round(snapshots[first].time, 3),
+            end=round(snapshots[last].time + step, 3),
+            jitter=round(self.steadiness.jitter(first, last), 2),
+        )
+
+    def _boxes(self) -> Iterator[Keyframe]:
+        scale = np.divide(self.footage.size, self.footage.working_size)
+        due = -math.inf
+        for outline, snapshot in zip(self.outlines, self.tracks.snapshots, strict=False):
+            is_last = outline is self.outlines[-1]
+            if is_last or snapshot.time >= due:
+                due = snapshot.time + _SECONDS_BETWEEN_BOXES - 0.001
+                corners = np.array([outline.hull.min(axis=0), outline.hull.max(axis=0) + 1])
+                x0, y0, x1, y1 = (corners * scale).round(1).ravel().tolist()
+                is_lost = is_last and snapshot is not self.tracks.snapshots[-1]
+                yield Keyframe(frame=outline.index, box=(x0, y0, x1, y1), continues=not is_lost)
+
+
+def trace(
+    footage: Footage,
+    target: Target | None = None,
+    segmenter: Segmenter | None = None,
+    on_mask: Callable[[Sighting], None] | None = None,
+) -> Trace:
+    """Raises InputError if the video cannot be read. One that shows too little gives unknowns."""
+    whole = trace_camera(footage, track_points(footage.grey()), Thresholds())
+    return _with_object(whole, target, segmenter, on_mask) if target else whole
+
+
+def trace_camera(footage: Footage, tracks: Tracks, thresholds: Thresholds) -> Trace:
+    traced = Trace(footage, tracks, thresholds, steadiness=measure_steadiness(tracks))
+    try:
+        traced.path = estimate_path(tracks, thresholds)
+        traced.found = label_camera(traced.path, tracks.extent, thresholds)
+    except Undecidable as cause:
+        traced.found.leave(str(cause), *CAMERA_FIELDS)
+    found = traced.found
+    if traced.steadiness is None:
+        found.leave(found.reasons.get("camera_move", "it has too few frames"), "steady")
+        return traced
+    margin = MAX_JITTER - traced.steadiness.jitter()
+    found.temper(sureness(margin + MAX_JITTER / 2, MAX_JITTER / 4))
+    found.state("steady", sureness(abs(margin), MAX_JITTER / 5), steady=margin >= 0)
+    return traced
+
+
+def _with_object(
+    whole: Trace,
+    target: Target,
+    segmenter: Segmenter | None,
+    on_mask: Callable[[Sighting], None] | None,
+) -> Trace:
+    footage, tracks = whole.footage, whole.tracks
+    seed = first_mask(target, footage, tracks, whole.path, segmenter, whole.thresholds)
+    if seed is None or not seed[0].any():
+        whole.found.leave(_NOTHING_FOUND, *OBJECT_FIELDS)
+        return _with_given(whole, target)
+    mask, is_meant = seed
+    outlines, covered = [], []
+    sightings = follow_object(footage.colour(), mask, segmenter)
+    for sighting, snapshot in zip(sightings, tracks.snapshots, strict=False):
+        outlines.append(_outline(sighting))
+        covered.append(snapshot.ids[is_inside(grown(sighting.mask, 4), snapshot.points)])
+        if on_mask:
+            on_mask(sighting)
+
+    traced = whole
+    # A patch that was only found by its motion is one that the camera's fit already rejects.
+    if target.box or target.points or segmenter:
+        traced = trace_camera(footage, tracks.without(np.concatenate(covered)), whole.thresholds)
+    traced.outlines = outlines
+    found = traced.found
+    if len(outlines) < len(tracks.snapshots):
+        lost_at = tracks.snapshots[len(outlines)].time
+        found.leave(f"the object is lost at {lost_at:.1f} s", *OBJECT_FIELDS)
+    elif traced.path is None:
+        found.leave("the camera's own motion is not known", *OBJECT_FIELDS)
+    else:
+        own, traced.object_places = label_object(
+            outlines, traced.path, tracks.centre, target.facing_start, target.facing_end
+        )
+        own.temper(is_meant * found.confidence.get("zoom", 0.5))
+        found.add(own)
+    return _with_given(traced, target)
+
+
+def _with_given(traced: Trace, target: Target) -> Trace:
+    """What the user said of the object belongs to its label too."""
+    traced.found.fields["object"] = target.name
+    for name, facing in zip(FACINGS, (target.facing_start, target.facing_end), strict=True):
+        if facing:
+            traced.found.fields[name] = directions.facing_words(facing.angle)
+            traced.found.fields[f"{name}_angle"] = None if facing.spread else facing.angle
+    return traced
+
+
+def _outline(sighting: Sighting) -> Outline:
+    mask = sighting.mask
+    hull = cv2.convexHull(cv2.findNonZero(mask.astype(np.uint8))).reshape(-1, 2).astype(float)
+    edges = (mask[:2], mask[-2:], mask[:, :2], mask[:, -2:])
+    return Outline(sighting.index, hull, any(edge.any() for edge in edges), sighting.growth)
+
+
+def _amounts(path: Path) -> dict[str, float]:
+    depths = np.concatenate([leg.depths * leg.length for leg in path.legs])
+    depths = depths[depths > 0]
+    right, down, forward = path.poses.positions[-1] / (np.median(depths) if len(depths) else 1)
+    yaw, pitch, roll = geometry.rotation_angles(path.poses.rotations[-1])
+    amounts = {"forward": forward, "right": right, "up": -down, "yaw": yaw, "pitch": pitch}
+    amounts |= {"roll": roll, "zoom": sum(math.log(leg.fit.zoom) for leg in path.legs)}
+    return {name: round(float(value), 4) + 0.0 for name, value in amounts.items()}
