@@ -9,8 +9,9 @@ demo: $(VENV)/.base
 	$(BIN)/cvtool eval demo/dsi --model random --out demo/random
 	@echo "The benchmark is in demo/dsi, and the baseline's results are in demo/random."
 
+# The tests that need Label Studio are one group, so that one worker starts one server.
 test: $(VENV)/.dev
-	$(BIN)/pytest -n auto --maxprocesses 4
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup
 
 # The same tests, with PyTorch installed, so that those on real weights run too.
 test-models: $(VENV)/.models

@@ -1,6 +1,6 @@
 """Label Studio's tasks with their annotations, as its API and its JSON export both give them."""
 
-import codecs
+import io
 import json
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -36,13 +36,23 @@ class Annotation(BaseModel):
         return moment.astimezone(UTC).isoformat(timespec="microseconds")
 
 
+class _AsUtf8:
+    """ijson reads UTF-8 bytes only, and no byte order mark."""
+
+    def __init__(self, text: io.TextIOBase) -> None:
+        self._text = text
+
+    def read(self, size: int) -> bytes:
+        return self._text.read(size).encode()
+
+
 def read_export(path: Path) -> Iterator[dict[str, Any]]:
     """One task at a time, however large the file. Its InputError does not name the file."""
     try:
         with path.open("rb") as file:
             encoding = json.detect_encoding(file.read(4))
             file.seek(0)
-            events = ijson.parse(codecs.EncodedFile(file, "utf-8", encoding), use_float=True)
+            events = ijson.parse(_AsUtf8(io.TextIOWrapper(file, encoding)), use_float=True)
             for task in ijson.items(_shallow(events), "item"):
                 if not isinstance(task, dict) or not isinstance(task.get("data"), dict):
                     raise ValueError("its entries are not whole tasks")

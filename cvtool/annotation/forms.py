@@ -20,6 +20,7 @@ _STYLE = """
 .cv-form .lsf-choice_layout_inline { margin-top: 0; margin-bottom: 0; }
 .cv-grid { display: grid; grid-template-columns: 1fr 1fr; column-gap: 16px; }
 .cv-tools { display: flex; flex-wrap: wrap; gap: 6px; margin-top: 6px; }
+.cv-still { max-width: 400px; }
 .cv-hidden { display: none; }
 .cv-clips { font-size: 14px; line-height: 1.35; }
 .cv-clips video { width: 100%; max-height: 480px; background: black; }
@@ -77,15 +78,11 @@ def columns(*contents: Iterable[Element]) -> Element:
 
 
 def title(text: str) -> Element:
-    return tag(
-        "Header", value=text, size=4, style="margin: 0 0 6px; font-size: 17px; line-height: 1.3"
-    )
+    return tag("Header", value=text, style="margin: 0 0 6px; font-size: 17px; line-height: 1.3")
 
 
 def heading(text: str) -> Element:
-    return tag(
-        "Header", value=text, size=5, style="margin: 10px 0 2px; font-size: 14px; line-height: 1.3"
-    )
+    return tag("Header", value=text, style="margin: 10px 0 0; font-size: 14px; line-height: 1.3")
 
 
 def picture() -> Element:

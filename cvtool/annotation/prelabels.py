@@ -7,11 +7,8 @@ from cvtool.annotation.task import Answers, Subject
 from cvtool.annotation.workspace import Workspace
 from cvtool.schemas.annotations import Selection
 from cvtool.schemas.records import Asset, Label
-from cvtool.schemas.truth import ClipTruth, Truth, resolve
+from cvtool.schemas.truth import ClipTruth, Truth, describes, resolve
 from cvtool.seeding import fraction
-
-# A label's span may miss its clip's by a frame, or by the second to which people round.
-_SPAN_SLACK = 1.0
 
 
 class ClipLabels:
@@ -23,7 +20,7 @@ class ClipLabels:
         self.prior = [
             label
             for label in of_video
-            if not (label.vote or label.voters) and _describes(label, asset)
+            if not (label.vote or label.voters) and describes(label, asset)
         ]
         self.selected = selected_in(of_video, asset.trimmed_from or asset.id)
         self.truth: ClipTruth = resolve(self.prior)
@@ -93,11 +90,3 @@ def proposal(truth: Truth | None, aspects: Sequence[str]) -> tuple[Answers, floa
 
 def is_aided(workspace: Workspace, key: str) -> bool:
     return fraction("unaided", key) >= workspace.settings.unaided
-
-
-def _describes(label: Label, asset: Asset) -> bool:
-    if label.asset:
-        return label.asset == asset.id
-    starts = abs((label.start or 0) - asset.start) <= 1 / asset.fps
-    ends = label.end is None or abs(label.end - asset.end) <= _SPAN_SLACK
-    return starts and ends and not asset.trimmed_from

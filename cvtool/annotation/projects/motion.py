@@ -91,7 +91,7 @@ class MotionAndOrientation(Project):
                 held[reason] += 1
                 continue
             objects = clip.selected_objects() if clip.selection else clip.known_objects()
-            for subject in (None, *(subject for subject in objects if subject.name)):
+            for subject in (None, *objects):
                 if not settings.relabel and _is_exact(clip, subject):
                     held["movers have exact poses. To ask about them too, add --relabel"] += 1
                     continue
@@ -141,7 +141,7 @@ class MotionAndOrientation(Project):
         )
 
     def data(self, task: Task, urls: Mapping[str, str]) -> dict[str, Any]:
-        about = task.subject.name if task.subject else "the camera"
+        about = (task.subject.name or "the object in the box") if task.subject else "the camera"
         return {**urls, "fps": task.fps, "about": f"Describe {about}"}
 
     def prefilled(self, task: Task) -> list[ResultItem]:
@@ -183,7 +183,7 @@ class MotionAndOrientation(Project):
                 if aspect != "camera_orbit" or facts.get("camera_move") != NONE:
                     facts[aspect] = min(set(said) - {CANNOT_TELL}, key=lambda w: (w == NONE, w))
         subject = task.subject
-        if subject and not (subject.id and task.details):
+        if subject and subject.name and not (subject.id and task.details):
             facts["object"] = subject.name
         entry = {"facts": facts, "doubts": doubts or None, "object_id": subject and subject.id}
         return Consensus([entry | {"reversed": is_reversed(task.variant)}])

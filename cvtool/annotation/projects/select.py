@@ -60,7 +60,7 @@ def _sheet(title: str, has_sam: bool) -> Sheet:
     ]
     still = [
         forms.heading("Or click an object here, and SAM boxes it"),
-        tag("Image", name="still", value="$still", zoom=False, maxHeight="230px"),
+        forms.view("cv-still", tag("Image", name="still", value="$still", zoom=False)),
         _labels("KeyPointLabels", "click", "still", "asd", smart=True, smartOnly=True),
         forms.view("cv-hidden", _labels("RectangleLabels", "still_box", "still", "zxc")),
     ]
