@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from cvtool.errors import InputError
 from cvtool.files.text import MAX_NESTING
+from cvtool.seeding import digest
 
 _EXPORT_AGAIN = "Export the project again, as JSON: JSON-MIN and CSV lose too much."
 
@@ -20,7 +21,6 @@ class Annotation(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
     id: int
-    unique_id: str | None = None
     # A user's number, or in some exports the user.
     completed_by: int | dict[str, Any] | None = None
     was_cancelled: bool = False
@@ -31,9 +31,17 @@ class Annotation(BaseModel):
 
     @property
     def time(self) -> str:
-        moment = self.updated_at or self.created_at
-        moment = moment if moment.tzinfo else moment.replace(tzinfo=UTC)
-        return moment.astimezone(UTC).isoformat(timespec="microseconds")
+        return _in_utc(self.updated_at or self.created_at)
+
+    @property
+    def identity(self) -> str:
+        """The same in the API and in an export, and not reused by a server that is set up anew."""
+        return digest(self.id, _in_utc(self.created_at))[:16]
+
+
+def _in_utc(moment: datetime) -> str:
+    moment = moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    return moment.astimezone(UTC).isoformat(timespec="microseconds")
 
 
 class _AsUtf8:

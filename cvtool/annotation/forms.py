@@ -17,13 +17,18 @@ _STYLE = """
 .cv-cell { flex: 1 1 0; min-width: 0; }
 .cv-form .lsf-timeline-controls__time { display: none; }
 .cv-form .lsf-choices, .cv-form .lsf-labels, .cv-form .ant-form-item { margin: 0; row-gap: 0; }
-.cv-form .lsf-choice_layout_inline { margin-top: 0; margin-bottom: 0; }
+.cv-form .lsf-choice { line-height: 26px; }
 .cv-grid { display: grid; grid-template-columns: 1fr 1fr; column-gap: 16px; }
 .cv-tools { display: flex; flex-wrap: wrap; gap: 6px; margin-top: 6px; }
-.cv-still { max-width: 400px; }
+.cv-still { display: grid; grid-template-columns: 460px 110px; gap: 16px; }
+.cv-still .lsf-toolbar__group:not(:has(.lsf-tool_smart)) { display: none; }
+.cv-still .lsf-tool__tooltip-body { display: none !important; }
+.cv-names { display: grid; grid-template-columns: repeat(3, minmax(0, 1fr)); }
 .cv-hidden { display: none; }
 .cv-clips { font-size: 14px; line-height: 1.35; }
 .cv-clips video { width: 100%; max-height: 480px; background: black; }
+.cv-four .cv-clips video { max-height: 200px; }
+.cv-beside { display: grid; grid-template-columns: 3fr 2fr; align-items: start; }
 .cv-picture { aspect-ratio: 640 / 190; max-width: 560px; margin-top: 8px;
   background: center / contain no-repeat; }
 """
@@ -93,6 +98,11 @@ def video(height: int, timeline: int) -> Element:
     # Without the rate, Label Studio assumes 24 and every frame number shifts.
     player = {"frameRate": "$fps", "height": height, "timelineHeight": timeline, "muted": True}
     return tag("Video", name="video", value="$video", **player)
+
+
+def lacks_frame_rate(config: str) -> bool:
+    """Someone may have edited the form on the server."""
+    return "<Video " in config and 'frameRate="$fps"' not in config
 
 
 def choices(

@@ -10,6 +10,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from cvtool.annotation.exports import Annotation, read_export
+from cvtool.annotation.forms import lacks_frame_rate
 from cvtool.annotation.project import projects_of
 from cvtool.annotation.results import Result
 from cvtool.annotation.roster import learn_accounts, origin_of, update_roster, with_right_origins
@@ -72,7 +73,7 @@ class _Reader:
 
     def store_project(self, studio: Studio, remote: RemoteProject) -> None:
         config, title = remote.state["label_config"], remote.state["title"]
-        if "<Video " in config and 'frameRate="$fps"' not in config:
+        if lacks_frame_rate(config):
             reason = (
                 "the project's form has lost its frame rate, so frame numbers are shifted. Push "
                 "to restore it, and redo the tasks that were answered meanwhile."
@@ -82,7 +83,8 @@ class _Reader:
 
         def tasks() -> Iterator[dict[str, Any]]:
             with progress(f"Pulling {title}", remote.state["task_number"] or 0) as tally:
-                for task in studio.tasks(remote, ("id", "data", "annotations")):
+                # The server applies the list of fields to annotations as well as to tasks.
+                for task in studio.tasks(remote, ("data", "annotations", *Annotation.model_fields)):
                     tally.advance()
                     yield task | {"project": remote.id}
 
@@ -154,7 +156,7 @@ class _Reader:
     def _vote(
         self, task: Task, annotation: Annotation, annotator: str, stored: dict[str, Label]
     ) -> list[Label]:
-        collection = f"{VOTES}/{annotation.unique_id or f'{task.key}-{annotation.id}'}"
+        collection = f"{VOTES}/{task.key}/{annotation.identity}"
         earlier = stored.get(collection)
         # An old export file must not undo an edit that was pulled since.
         if earlier and (earlier.time or "") >= annotation.time:

@@ -62,9 +62,12 @@ def push(
             )
             learn_accounts(workspace, studio.accounts())
             workspace.remember(overlap=overlaps, **settings)
+            existing = {(remote.project, remote.sheet) for remote in studio.projects()}
             for name in names:
-                for sheet, keys in plan(projects[name], access.sam_url).items():
-                    _push_sheet(studio, projects[name], sheet, keys, report)
+                planned = plan(projects[name], access.sam_url)
+                for sheet in projects[name].sheets:
+                    if (keys := planned.get(sheet, [])) or (name, sheet) in existing:
+                        _push_sheet(studio, projects[name], sheet, keys, report)
     return {
         "tasks": sum(entry["tasks"] for entry in report.projects),
         "created": sum(entry["created"] for entry in report.projects),

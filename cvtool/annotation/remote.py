@@ -1,13 +1,17 @@
 """Makes a sheet's project on the server, and makes the server able to show its media."""
 
+import logging
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from urllib.parse import quote, urlsplit
 
+from cvtool.annotation.forms import lacks_frame_rate
 from cvtool.annotation.project import Project
 from cvtool.annotation.studio import Refused, RemoteProject, Studio
 from cvtool.errors import CvtoolError, InputError
+
+log = logging.getLogger(__name__)
 
 # The server shows only the pre-labels of one version, so there is only ever one.
 MODEL_VERSION = "cvtool"
@@ -39,6 +43,12 @@ def ensure_project(studio: Studio, project: Project, sheet_name: str) -> RemoteP
                 title=sheet.title, description=description, show_instruction=True, **wanted
             )
         elif changed := {k: value for k, value in wanted.items() if remote.state.get(k) != value}:
+            if lacks_frame_rate(remote.state["label_config"]):
+                log.warning(
+                    "The form of %s had lost its frame rate, which is now restored. Trims marked "
+                    "meanwhile are shifted: redo those tasks before you pull.",
+                    studio.queue_link(remote),
+                )
             studio.sdk.projects.update(remote.id, **changed)
     if (remote := remote or find()) is None:
         raise CvtoolError(f"{studio.access.url} does not list the project just made. Push again.")

@@ -93,6 +93,7 @@ class Desk:
         self.root = root
         self.export = root.parent / "export.json"
         self.entries = {}
+        self._numbers = {}
         self._clock = datetime(2030, 1, 1, tzinfo=UTC)
         Workspace(root).remember(model_accounts=MODELS, checks=0, repeats=0, unaided=0)
 
@@ -119,13 +120,14 @@ class Desk:
             task.key,
             {"id": len(self.entries) + 1, "project": 7, "data": {"cvtool": task.key}},
         )
-        others = [a for a in entry.get("annotations", []) if a["completed_by"]["email"] != who]
+        number = self._numbers.setdefault((task.key, who), len(self._numbers) + 1)
+        others = [a for a in entry.get("annotations", []) if a["id"] != number]
         self._clock += timedelta(minutes=1)
         annotation = {
-            "id": len(others) + 1,
-            "unique_id": f"{task.key}-{who}",
+            "id": number,
             "completed_by": {"email": who},
-            "created_at": self._clock.isoformat(),
+            "created_at": "2030-01-01T00:00:00Z",
+            "updated_at": self._clock.isoformat(),
             "lead_time": 10.0,
             "result": result,
         }

@@ -56,7 +56,7 @@ def _correction_form(verdict: str, aspects: Sequence[str]) -> Element:
 
 
 def _shown_for(verdict: str, *fields: Element) -> Element:
-    return forms.view("cv-grid", *fields, **_when("verdict", verdict))
+    return tag("View", *fields, **_when("verdict", verdict))
 
 
 def _when(control: str, *choices: str) -> dict[str, str]:
@@ -64,19 +64,21 @@ def _when(control: str, *choices: str) -> dict[str, str]:
     return when | {"whenChoiceValue": ",".join(choices)}
 
 
-_VERDICT = {"choice": "single-radio", "showInline": True, "required": True}
-_BODY = [
-    forms.title("$question"),
-    forms.clips(),
-    forms.heading("$reason"),
-    forms.view(
-        "cv-verdict", tag("Choices", name="verdict", toName="clips", value="$verdicts", **_VERDICT)
-    ),
+_CORRECTION_FORMS = [
     *(_correction_form(verdict, aspects) for verdict, aspects in _CORRECTIONS.items()),
     _shown_for(
         _RENAME, tag("TextArea", name="object", toName="clips", rows=1, placeholder="the red car")
     ),
-    forms.picture(),
+]
+_VERDICT = {"choice": "single-radio", "showInline": True, "required": True}
+_BODY = [
+    forms.title("$question"),
+    forms.view("cv-four", forms.clips()),
+    forms.heading("$reason"),
+    forms.view(
+        "cv-verdict", tag("Choices", name="verdict", toName="clips", value="$verdicts", **_VERDICT)
+    ),
+    forms.view("cv-beside", tag("View", *_CORRECTION_FORMS), forms.picture()),
 ]
 
 

@@ -36,8 +36,8 @@ _GUIDANCE = (
     "it, or delete it.",
 )
 _SAM_GUIDANCE = (
-    "In place of a box on the video: turn on Auto-Annotation, press a, s or d, click the object "
-    "in the still picture, and accept the box that appears."
+    "In place of a box on the video: turn on Auto-Annotation and click the purple tool. Then "
+    "press a, s or d, click the object in the still picture, and accept the box that appears."
 )
 
 
@@ -60,8 +60,11 @@ def _sheet(title: str, has_sam: bool) -> Sheet:
     ]
     still = [
         forms.heading("Or click an object here, and SAM boxes it"),
-        forms.view("cv-still", tag("Image", name="still", value="$still", zoom=False)),
-        _labels("KeyPointLabels", "click", "still", "asd", smart=True, smartOnly=True),
+        forms.view(
+            "cv-still",
+            tag("Image", name="still", value="$still", zoom=False, maxHeight="225px"),
+            _labels("KeyPointLabels", "click", "still", "asd", smart=True, smartOnly=True),
+        ),
         forms.view("cv-hidden", _labels("RectangleLabels", "still_box", "still", "zxc")),
     ]
     questions = [

@@ -1,0 +1,143 @@
+"""A scripted annotator at Label Studio's own pages, on a laptop's screen."""
+
+import cv2
+import numpy as np
+
+from cvtool.annotation.workspace import Workspace
+from tests.annotation.server import PASSWORD
+from tests.dsi.footage import number_of
+
+_OPEN_TASK = """done => window.Htx?.task && !Htx.isLoading && Htx.annotationStore.selected
+    && !done.includes(Htx.task.id) && Htx.task.id"""
+_RESULT = "Htx.annotationStore.selected.serializeAnnotation()"
+
+
+class Annotator:
+    def __init__(self, browser, server, address):
+        self.page = page = browser.new_page(viewport={"width": 1366, "height": 768})
+        page.set_default_timeout(120_000)
+        self.requested = []
+        page.on("request", lambda request: self.requested.append(request.url))
+        page.goto(server.door_for(address))
+        page.fill("#email", address)
+        page.fill("#password", PASSWORD)
+        page.click("button[type=submit]")
+        page.wait_for_url(lambda url: "/user/" not in url, wait_until="commit")
+
+    def queue(self, root, project, count):
+        """Yields each of the next `count` tasks once it is on the screen, and then submits it."""
+        page, done = self.page, []
+        page.goto(project["queue"])
+        instructions = page.get_by_text("Labeling Instructions")
+        instructions.wait_for()
+        page.get_by_label("Close modal").click()
+        instructions.wait_for(state="hidden")
+        for _ in range(count):
+            done.append(page.wait_for_function(_OPEN_TASK, arg=done).json_value())
+            self.task = Workspace(root).task(page.evaluate("JSON.parse(Htx.task.data).cvtool"))
+            self._wait_for_media()
+            yield self.task
+            with page.expect_response(lambda r: "/annotations" in r.url and r.status == 201):
+                page.click("button[name=submit]")
+        page.goto("about:blank")  # Or its clips would play on, and slow the others.
+
+    def _wait_for_media(self):
+        self.page.wait_for_function(
+            """() => { const all = [...document.querySelectorAll('video')];
+                return all.length && all.every(video => video.readyState >= 2); }"""
+        )
+        if self.task.project in ("select", "motion"):
+            self._wait_for_frame(1)
+
+    def _wait_for_frame(self, frame):
+        self.page.wait_for_function(
+            "text => document.querySelector('.lsf-frames-control')?.innerText"
+            ".replace(/\\s+/g, ' ') == text",
+            arg=f"{frame} of {self.task.frames}",
+        )
+
+    def result(self):
+        return self.page.evaluate(_RESULT)
+
+    def ticked(self):
+        chosen = (item for item in self.result() if item["type"] == "choices")
+        return {item["from_name"]: "-".join(item["value"]["choices"]) for item in chosen}
+
+    def tick(self, **words):
+        """Make each question's answer just these words, whatever was ticked before."""
+        for name, said in words.items():
+            boxes = f".cv-{name} input"
+            for word in set(self.ticked().get(name, "").split("-")) - {"", *said.split("-")}:
+                if (box := self.page.locator(f"{boxes}[type=checkbox][name='{word}']")).count():
+                    box.uncheck()
+            for word in said.split("-"):
+                self.page.check(f"{boxes}[name='{word}']")
+
+    def press(self, keys):
+        """Each hotkey must change the answer."""
+        for key in keys:
+            self._changing(self.page.keyboard.press, key)
+
+    def _changing(self, action, *args, **options):
+        before = self.page.evaluate(f"JSON.stringify({_RESULT})")
+        action(*args, **options)
+        self.page.wait_for_function(f"before => JSON.stringify({_RESULT}) != before", arg=before)
+
+    def take_label(self, key):
+        self.page.keyboard.press(key)
+        self.page.wait_for_selector(".lsf-label_selected")
+
+    def name(self, slot, text):
+        field = self.page.locator(f"[name=name_{slot}]")
+        field.fill(text)
+        self._changing(field.press, "Enter")
+
+    def go_to(self, frame):
+        """As the player counts, from 1."""
+        self.page.click(".lsf-frames-control")
+        self.page.fill(".lsf-frames-control input", str(frame))
+        self.page.keyboard.press("Enter")
+        self._wait_for_frame(frame)
+
+    def wait_for_number(self, number):
+        """Until the player shows the frame into which this number is burnt."""
+        left, top = self.on_screen(0, 0)
+        right, bottom = self.on_screen(self.task.width, self.task.height)
+        area = {"x": left, "y": top, "width": right - left, "height": bottom - top}
+        for _ in range(100):
+            png = np.frombuffer(self.page.screenshot(clip=area), np.uint8)
+            if (shown := number_of(cv2.imdecode(png, cv2.IMREAD_COLOR))) == number:
+                return
+            self.page.wait_for_timeout(200)
+        raise AssertionError(f"the player shows frame {shown}, not {number}")
+
+    def mark_this_frame(self, key):
+        column = self.page.locator(".lsf-timeline-frames__indicator").bounding_box()
+        self.take_label(key)
+        spot = (column["x"] + column["width"] / 2, column["y"] + column["height"] - 8)
+        self._changing(self.page.mouse.click, *spot, delay=100)
+
+    def on_screen(self, x, y):
+        """Where a pixel of the stored clip is, in the player that centres it."""
+        area, task = self.page.locator(".lsf-video__main").bounding_box(), self.task
+        scale = min(area["width"] / task.width, area["height"] / task.height)
+        return (
+            area["x"] + area["width"] / 2 + (x - task.width / 2) * scale,
+            area["y"] + area["height"] / 2 + (y - task.height / 2) * scale,
+        )
+
+    def drag(self, start, end):
+        def gesture():
+            self.page.mouse.move(*self.on_screen(*start))
+            self.page.mouse.down()
+            self.page.mouse.move(*self.on_screen(*end), steps=5)
+            self.page.wait_for_timeout(200)
+            self.page.mouse.up()
+
+        self._changing(gesture)
+
+    def assert_fits(self):
+        """All of the form is in view at once, above the buttons."""
+        form = self.page.locator(".cv-form").bounding_box()
+        assert form["y"] + form["height"] <= self.page.locator(".lsf-bottombar").bounding_box()["y"]
+        assert self.page.locator(".cv-picture").is_visible()
