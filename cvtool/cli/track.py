@@ -39,6 +39,13 @@ class _Numbers(click.ParamType):  # type: ignore[type-arg]
 @click.option(
     "--sam-model", metavar="NAME", help="A name, folder or .pth file. [facebook/sam2.1-hiera-tiny]"
 )
+@click.option(
+    "--sam-every",
+    type=click.FloatRange(0, 600),
+    default=0.5,
+    metavar="S",
+    help="Seconds between SAM's frames. With 0, it draws every frame. [0.5]",
+)
 @click.option("--overlay", type=Path, metavar="FILE.mp4", help="Write a video of what it saw.")
 @click.option("--plot", type=Path, metavar="FILE.png", help="Write a plot of the camera's path.")
 @click.option("--masks", type=Path, metavar="DIR", help="Write the object's mask for each frame.")

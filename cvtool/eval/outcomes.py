@@ -25,6 +25,10 @@ class Outcome:
         return self.choice == self.item.answer
 
     @property
+    def abstained(self) -> bool:
+        return self.status == "unparsed" and bool(self.prediction and self.prediction.abstained)
+
+    @property
     def chance(self) -> float:
         return 1 / len(self.item.options)
 
@@ -83,10 +87,20 @@ def judge(
 
 
 def count(outcomes: Sequence[Outcome]) -> dict[str, int]:
-    """The four statuses add up to `items`. A truncated reply also has one of them."""
+    """The four statuses add up to `items`. A truncated reply also has one of them.
+
+    An abstention is counted among the unparsed, and apart.
+    """
     statuses = Counter(outcome.status for outcome in outcomes)
-    return {
+    counts = {
         "items": len(outcomes),
         **{status: statuses[status] for status in get_args(Status)},
         "truncated": sum(o.prediction.truncated for o in outcomes if o.prediction),
     }
+    return counts | (
+        {"abstained": sum(o.abstained for o in outcomes)} if may_abstain(outcomes) else {}
+    )
+
+
+def may_abstain(outcomes: Sequence[Outcome]) -> bool:
+    return any(o.prediction and o.prediction.abstained is not None for o in outcomes)

@@ -125,7 +125,7 @@ class Plan:
 
     def request(self, item: Item) -> Request:
         prompt = prompts.render(self._template, item, self._official)
-        request = Request(item.id, prompt, item.question, tuple(item.options))
+        request = Request(item.id, prompt, item.question, tuple(item.options), media=item.media)
         if self.media != "none" and self.settings.control is None and item.media:
             request = replace(request, video=self.benchmark.root / item.media[0])
         if self.media != "frames":

@@ -18,6 +18,8 @@ class Prediction(Record):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
     media_dropped: bool | None = None
+    # Whether the model declined to answer. None for a model that never does.
+    abstained: bool | None = None
     # How many times the item has been asked, under a protocol that asks again.
     attempt: int | None = None
     # Digests of the question with its options, of its media, and of the model with its settings.

@@ -194,6 +194,7 @@ class Runner:
             finish_reason=reply.finish_reason,
             prompt_tokens=reply.prompt_tokens,
             completion_tokens=reply.completion_tokens,
+            abstained=reply.abstained,
             media_dropped=_media_was_dropped(request, reply) or None,
         )
 

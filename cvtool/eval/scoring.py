@@ -9,7 +9,7 @@ from cvtool.eval.notes import Notes, some
 from cvtool.eval.outcomes import Outcome, count, judge
 from cvtool.eval.prediction import Prediction
 from cvtool.eval.protocols import DEFAULT, OFFICIAL, Protocol, protocol_for
-from cvtool.eval.stats.accuracy import GROUP_SIZE, accuracies
+from cvtool.eval.stats.accuracy import GROUP_SIZE, accuracies, coverages
 from cvtool.eval.stats.consistency import consistencies
 from cvtool.eval.stats.diagnoses import diagnose
 
@@ -24,7 +24,7 @@ def score(
     protocol: Protocol,
     notes: Notes,
 ) -> dict[str, Any]:
-    metrics = accuracies(outcomes) | consistencies(outcomes)
+    metrics = accuracies(outcomes) | coverages(outcomes) | consistencies(outcomes)
     replies = [outcome.prediction for outcome in outcomes if outcome.prediction]
     for message in _cautions(outcomes, replies, metrics):
         notes.warn(message)
@@ -72,8 +72,10 @@ def _cautions(
         ("failed", "failed"),
         ("unparsed", "have a reply that names no single option"),
     ):
-        if ids := [outcome.item.id for outcome in outcomes if outcome.status == status]:
+        if ids := [o.item.id for o in outcomes if o.status == status and not o.abstained]:
             yield f"{len(ids):,} of {total:,} items {what}, and count as wrong: {some(ids, 2)}."
+    if abstained := sum(outcome.abstained for outcome in outcomes):
+        yield f"The model abstains on {abstained:,} of {total:,} items, which count as wrong."
     if errors := Counter(reply.error for reply in replies if reply.error):
         yield f"The commonest failure was: {errors.most_common(1)[0][0].rstrip('.')}."
     if truncated := sum(reply.truncated for reply in replies):

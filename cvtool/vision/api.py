@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -36,6 +37,7 @@ def track(
     facing_end: str | float | None = None,
     sam: bool = False,
     sam_model: PathLike | None = None,
+    sam_every: float = Target.redraw_every,
     overlay: PathLike | None = None,
     plot: PathLike | None = None,
     masks: PathLike | None = None,
@@ -53,13 +55,15 @@ def track(
     _check_output(path, plot, "--plot", (".png", ".svg", ".pdf"))
     target = Target(box, tuple(points), name, parse_facing(facing_start), parse_facing(facing_end))
     uses_sam = sam or sam_model is not None
-    follows = target != Target() or find_object or uses_sam or masks is not None
+    about_object = (box, points or None, name, facing_start, facing_end, masks)
+    follows = find_object or uses_sam or any(given is not None for given in about_object)
     footage = Footage(path, start or 0.0, end, every_frame=masks is not None)
     target.check(footage)
 
-    segmenter = load_segmenter(sam_model) if uses_sam else None
+    if uses_sam:
+        target = replace(target, segmenter=load_segmenter(sam_model), redraw_every=sam_every)
     on_mask = None if masks is None else partial(_write_mask, Path(masks), footage.size)
-    traced = trace(footage, target if follows else None, segmenter, on_mask)
+    traced = trace(footage, target if follows else None, on_mask)
     if overlay is not None:
         from cvtool.vision.overlay import write_overlay
 

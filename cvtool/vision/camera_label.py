@@ -61,6 +61,8 @@ def label_camera(path: Path, extent: float, thresholds: Thresholds) -> Findings:
         # A wrong focal length bends diagonals most, and leaves the axes true.
         off_axis = math.acos(geometry.direction(angles.azimuth, angles.elevation)[2])
         bend = math.degrees(abs(math.sin(2 * off_axis)) / 2 * path.focal_spread)
+        # It scales a turn too, and on a curve the direction of travel follows half of that.
+        bend = math.hypot(bend, (angles.yaw or 0) / 2 * path.focal_spread)
         clearance = directions.move_clearance(angles.azimuth, angles.elevation)
         found.state(
             "camera_move",
@@ -96,8 +98,8 @@ def _orbit(found: Findings, path: Path, quality: float) -> None:
     radius = np.linalg.norm(travel) / (2 * math.sin(math.radians(angle) / 2))
     depths = np.concatenate([leg.depths * leg.length for leg in path.legs])
     near, far = np.nanpercentile(depths, [5, 90])
-    if off_circle > 35:
-        found.state("camera_orbit", quality * sureness(off_circle - 30, 8), camera_orbit=NONE)
+    if off_circle > 48:
+        found.state("camera_orbit", quality * sureness(off_circle - 40, 8), camera_orbit=NONE)
     elif off_circle < 25 and angle >= MIN_ORBIT * 2 / 3 and near / 2 < radius < far:
         sense = "clockwise" if axis[1] > 0 else "counterclockwise"
         sure = sureness(30 - off_circle, 8) * sureness(angle - MIN_ORBIT * 2 / 3, 8)
@@ -110,7 +112,11 @@ def _zoom(found: Findings, path: Path, quality: float) -> None:
     change = sum(math.log(leg.fit.zoom) for leg in path.legs)
     border = math.log(ZOOM_THRESHOLD)
     word = NONE if abs(change) < border else "in" if change > 0 else "out"
-    hidden = sum(_hidden_zoom(leg) for leg in path.legs)
+    # A zoom is taken to last, so that the leg that would show it best speaks for all.
+    seconds = [leg.end.time - leg.start.time for leg in path.legs]
+    hidden = sum(seconds) * min(
+        _hidden_zoom(leg) / s for leg, s in zip(path.legs, seconds, strict=True)
+    )
     if word == NONE and hidden > 2.5 * border:
         found.reasons["zoom"] = "nothing in view is far enough away to tell a zoom from its travel"
     else:
@@ -120,7 +126,12 @@ def _zoom(found: Findings, path: Path, quality: float) -> None:
 
 def _hidden_zoom(leg: Leg) -> float:
     """Straight along its axis, a zoom looks like travel. The farthest points bound it."""
-    if leg.travel is None or leg.travel.nearness is None or abs(leg.travel.direction[2]) < 0.9:
+    travel = leg.travel
+    if travel is None or travel.nearness is None:
         return 0.0
-    nearness = leg.travel.nearness[leg.fitting & ~np.isnan(leg.travel.nearness)]
-    return max(0.0, float(np.percentile(nearness, 4))) if len(nearness) else 1.0
+    ahead = travel.direction[2]
+    if min(abs(ahead), abs((travel.direction @ travel.rotation)[2])) < 0.9:
+        return 0.0
+    nearness = travel.nearness[leg.fitting & ~np.isnan(travel.nearness)]
+    farthest = np.clip(np.percentile(nearness, 4), 0, 0.9) if len(nearness) else 0.9
+    return abs(math.log(1 - farthest * ahead))

@@ -6,16 +6,18 @@ from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.spatial import KDTree
 
 from cvtool.schemas.geometry import Array
 from cvtool.vision.points import CELL, MIN_POINTS, Snapshot, Tracks, cells_of
 from cvtool.vision.thresholds import Thresholds
-from cvtool.vision.two_views import Belief, Fit, Pair, fit_travel, fit_turn, no_turn
+from cvtool.vision.two_views import Belief, Fit, Pair, fit_travel, fit_turn, if_far, no_turn
 
 # Tracks drift by about this share of how far they go.
 _DRIFT = 0.015
 _STILL_PIXELS = 0.7
 _DETOUR_PIXELS = 24
+_BURNT_IN_PIXELS = 6
 
 
 class Undecidable(Exception):
@@ -63,10 +65,25 @@ class Leg:
 def fit_legs(tracks: Tracks, focal: Belief, thresholds: Thresholds) -> list[Leg]:
     keys = _key_frames(tracks.snapshots, thresholds.key_frame_share)
     legs = [fit_leg(tracks, start, end, focal, thresholds) for start, end in pairwise(keys)]
+    for order in (range(len(legs)), reversed(range(len(legs)))):
+        for known, other in pairwise(order):
+            if legs[known].is_fixed and _stays_with(legs[other], legs[known]):
+                legs[other] = _fixed(legs[other], focal)
     # Once one leg shows travel plainly, a little parallax is enough in the others.
     if max(leg.parallax_share for leg in legs) >= thresholds.parallax_share:
         return legs
     return [replace(leg, travel=None) for leg in legs]
+
+
+def _stays_with(leg: Leg, fixed: Leg) -> bool:
+    """What stood still beside this leg is the scene, however little of it a crowd leaves."""
+    scene = np.isin(leg.ids, fixed.ids[_flow(fixed.pair) < _STILL_PIXELS])
+    is_enough = scene.sum() >= MIN_POINTS / 2
+    return bool(is_enough and np.percentile(_flow(leg.pair)[scene], 60) < 2 * _STILL_PIXELS)
+
+
+def _fixed(leg: Leg, focal: Belief) -> Leg:
+    return Leg(leg.start, leg.end, leg.ids, leg.pair, no_turn(leg.pair, focal), 0.0, is_fixed=True)
 
 
 def _key_frames(snapshots: Sequence[Snapshot], share: float) -> list[Snapshot]:
@@ -103,9 +120,9 @@ def _turning_point(snapshots: Sequence[Snapshot], first: int, last: int) -> int:
         [s.points[np.searchsorted(s.ids, lasting)] for s in snapshots[first : last + 1]]
     )
     away, back = (np.linalg.norm(places - places[end], axis=2) for end in (0, -1))
-    # The lower quartile, so that nothing short of nearly all the picture counts.
-    detours = np.percentile(away + back - away[-1], 25, axis=1)
-    is_detour = detours.max() > _DETOUR_PIXELS + np.median(away[-1]) / 2
+    # The upper quartile, since the points that last are mostly far ones, which hardly move.
+    detours = np.percentile(away + back - away[-1], 75, axis=1)
+    is_detour = detours.max() > _DETOUR_PIXELS + np.percentile(away[-1], 75) / 2
     return first + int(detours.argmax()) if is_detour else first
 
 
@@ -125,6 +142,40 @@ def fit_leg(
     if _is_fixed(pair):
         return Leg(start, end, ids, pair, no_turn(pair, focal), 0.0, is_fixed=True)
 
+    whole = _fit_moving(start, end, ids, pair, focal, thresholds)
+    return _without_text(whole, focal, thresholds) or whole
+
+
+def _without_text(whole: Leg, focal: Belief, thresholds: Thresholds) -> Leg | None:
+    """No part of the scene stays put through a turn or a zoom, so what does is burnt in."""
+    pair, flow = whole.pair, _flow(whole.pair)
+    stays = flow < max(_STILL_PIXELS, 0.1 * np.percentile(flow, 75))
+    if not 0.05 < np.mean(pair.weights * stays) < 0.7:
+        return None
+    # Points beside the text, and those that run into it, are dragged by both.
+    text = KDTree(pair.first[stays])
+    clear = np.minimum(*(text.query(points)[0] for points in (pair.first, pair.second))) > CELL / 2
+    if clear.sum() < 2 * MIN_POINTS or _extent(pair, clear).min() < 0.4:
+        return None
+    weights = pair.weights[clear]
+    scene = Pair(pair.first[clear], pair.second[clear], weights / weights.mean())
+    leg = _fit_moving(whole.start, whole.end, whole.ids[clear], scene, focal, thresholds)
+    if leg.parallax_share < thresholds.parallax_share / 2:
+        leg = replace(leg, travel=None)
+    elif np.median(flow[stays]) > _STILL_PIXELS or whole.fit_share > 0.8:
+        return None
+    would_move = np.linalg.norm(if_far(leg.fit, pair.first[stays]) - pair.first[stays], axis=1)
+    return leg if leg.fit_share > 0.75 and np.median(would_move) > _BURNT_IN_PIXELS else None
+
+
+def _fit_moving(
+    start: Snapshot,
+    end: Snapshot,
+    ids: NDArray[np.int64],
+    pair: Pair,
+    focal: Belief,
+    thresholds: Thresholds,
+) -> Leg:
     turn = fit_turn(pair, focal)
     misfits = turn.errors > thresholds.parallax + _DRIFT * _flow(pair)
     leg = Leg(start, end, ids, pair, turn, float(np.mean(pair.weights * misfits)))

@@ -1,6 +1,6 @@
 """Masks from boxes and clicks, and the interface that Segment Anything also fills."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -14,6 +14,8 @@ Mask = NDArray[np.bool_]
 # x_min, y_min, x_max, y_max
 Box = tuple[float, float, float, float]
 Point = tuple[float, float]
+# Takes a later frame, and a guess at the object's mask in it. Gives an empty mask if it is hidden.
+Carrier = Callable[[Pixels, Mask], Mask]
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,9 @@ class Segmenter(Protocol):
         box: Box | None = None,
     ) -> Segment:
         """The object in an RGB image. A point's label is 1 (the default) on it, or 0 off it."""
+
+    def carrier(self, image: Pixels, mask: Mask) -> Carrier | None:
+        """What finds this object again in a video's later frames, if it can do that."""
 
 
 def box_of(mask: Mask) -> Box:
@@ -91,9 +96,32 @@ class GrabCut:
         )
         classes[y0:y1, x0:x1] = part
         mask = largest_part(np.isin(classes, [cv2.GC_FGD, cv2.GC_PR_FGD]))
-        if box and mask.sum() < 0.1 * inside.sum():
-            return Segment(inside, 0.0)
+        if not box and mask.sum() < reach**2 / 8:
+            return Segment(_alike_round(image, points[0], inside), 0.0)
+        if box and filled(box_of(mask), image.shape).sum() < 0.6 * inside.sum():
+            # Colour found only a part of what was boxed, so the middle of the box is added.
+            return Segment(mask | _oval(inside), 0.0)
         return Segment(mask, 0.5)
+
+    def carrier(self, image: Pixels, mask: Mask) -> None:
+        return None
+
+
+def _alike_round(image: Pixels, point: Point, within: Mask) -> Mask:
+    """The patch that has the click's hue, whatever its shading."""
+    smooth = cv2.blur(image, (5, 5)).astype(float) + 8
+    hues = smooth / smooth.sum(axis=2, keepdims=True)
+    row, column = min(round(point[1]), len(image) - 1), min(round(point[0]), image.shape[1] - 1)
+    alike = within & (np.linalg.norm(hues - hues[row, column], axis=2) < 0.1)
+    parts = cv2.connectedComponents(alike.astype(np.uint8))[1]
+    return np.asarray(alike & (parts == parts[row, column]))
+
+
+def _oval(rectangle: Mask) -> Mask:
+    x0, y0, x1, y1 = box_of(rectangle)
+    y, x = np.ogrid[: rectangle.shape[0], : rectangle.shape[1]]
+    across, down = (2 * x + 1 - x0 - x1) / (x1 - x0), (2 * y + 1 - y0 - y1) / (y1 - y0)
+    return np.asarray(np.hypot(across / 0.6, down / 0.95) < 1)
 
 
 def largest_part(mask: Mask, gap: int = 2) -> Mask:

@@ -1,7 +1,7 @@
 """An object's outlines and the camera's path, in the fields of a label."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +17,8 @@ OBJECT_FIELDS = ("distance", "object_move")
 # Of the logarithm of a distance ratio: from the outline, and from its points when it is cut off.
 _SIZE_SPREAD, _GROWTH_SPREAD = 0.06, 0.12
 _MAX_DISAGREEMENT = 0.25
+_MIN_AGREEMENT = 0.05
+_UNSURE = "the object's outline and its points disagree on its size. Try --sam"
 _DIRECTION_SPREAD = 8.0
 # The share by which a large turn of the camera may be misjudged.
 _TURN_ERROR = 0.2
@@ -29,11 +31,11 @@ _MIN_GROUND_POINTS = 6
 class Outline:
     """The object on one frame, in working pixels."""
 
-    index: int
     hull: Array
     touches_edge: bool
     # How much its points have spread since the first frame.
     growth: float
+    is_drawn: bool
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class Facing:
 
 
 def label_object(
-    outlines: Sequence[Outline],
+    outlines: Mapping[int, Outline],
     path: Path,
     centre: Array,
     facing_start: Facing | None,
@@ -53,27 +55,35 @@ def label_object(
 ) -> tuple[Findings, Array | None]:
     """Also where it is at each key frame, in the camera path's unit, if that can be told."""
     found = Findings()
-    by_index = {outline.index: outline for outline in outlines}
-    at_keys = [by_index[key.index] for key in path.key_frames]
-    focals = path.poses.focal_lengths
+    seen = [number for number, key in enumerate(path.key_frames) if key.index in outlines]
+    at_keys = [outlines[path.key_frames[number].index] for number in seen]
+    poses = path.poses.take(seen)
+    focals = poses.focal_lengths
     assert focals is not None
     views = [
         _view(rays(outline.hull - centre, focal) @ rotation.T)
-        for outline, focal, rotation in zip(at_keys, focals, path.poses.rotations, strict=True)
+        for outline, focal, rotation in zip(at_keys, focals, poses.rotations, strict=True)
     ]
     bearings, heights = (np.array(values) for values in zip(*views, strict=True))
     is_cut_off = at_keys[0].touches_edge or at_keys[-1].touches_edge
     by_points = focals / focals[0] / [outline.growth for outline in at_keys]
     # The points measure depth along the camera's axis, which a turn changes.
-    along_axis = np.einsum("ki,ki->k", path.poses.rotations[:, :, 2], bearings)
+    along_axis = np.einsum("ki,ki->k", poses.rotations[:, :, 2], bearings)
     by_points *= along_axis[0] / along_axis
     distances = by_points if is_cut_off else heights[0] / heights
     # A mask that leaks or shrinks parts from its own points.
     agreement = sureness(_MAX_DISAGREEMENT - abs(math.log(distances[-1] / by_points[-1])), 0.12)
+    agreement = 1.0 if at_keys[-1].is_drawn else agreement
     ratio = float(distances[-1])
+    word = directions.distance_word(ratio)
+    is_borne_out = word == directions.distance_word(by_points[-1])
+    if agreement < _MIN_AGREEMENT and not is_borne_out:
+        found.leave(_UNSURE, *OBJECT_FIELDS)
+        return found, None
     clearance = abs(abs(math.log(ratio)) - math.log(DISTANCE_THRESHOLD))
     spread = _GROWTH_SPREAD if is_cut_off else _SIZE_SPREAD
-    found.state("distance", sureness(clearance, spread), distance_ratio=round(ratio, 3))
+    sure = sureness(clearance, spread) * max(agreement, 0.75 * is_borne_out)
+    found.state("distance", sure, distance_ratio=round(ratio, 3))
 
     headings = [
         geometry.direction_angles(-bearing)[0] - facing.angle if facing else None
@@ -88,13 +98,14 @@ def label_object(
     first_distance = _ground_distance(at_keys[0], path, centre)
     if is_cut_off:
         found.leave("the picture's edge cuts the object off", "object_move")
+    elif agreement < _MIN_AGREEMENT:
+        found.leave(_UNSURE, "object_move")
     elif first_distance is None:
         found.leave("no ground under the object sets it to the camera's scale", "object_move")
     else:
-        places = path.poses.positions + first_distance * distances[:, None] * bearings
+        places = poses.positions + first_distance * distances[:, None] * bearings
         travel = (places[-1] - places[0]) / (first_distance * math.sqrt(ratio))
-        _move(found, travel, headings[0], facing_start)
-    found.temper(agreement)
+        _move(found, travel, headings[0], facing_start, agreement)
     return found, places
 
 
@@ -135,10 +146,12 @@ def _ground_distance(outline: Outline, path: Path, centre: Array) -> float | Non
     return float(leg.length / plane[0] * np.linalg.norm(rays(foot[None], leg.fit.focal)))
 
 
-def _move(found: Findings, travel: Array, heading: float | None, facing: Facing | None) -> None:
+def _move(
+    found: Findings, travel: Array, heading: float | None, facing: Facing | None, quality: float
+) -> None:
     length = float(np.linalg.norm(travel))
     azimuth, elevation = geometry.direction_angles(travel)
-    sure = sureness(abs(length - (_REST + _MOVE) / 2), 0.06)
+    sure = quality * sureness(abs(length - (_REST + _MOVE) / 2), 0.06)
     if length <= _REST:
         found.state("object_move", sure, object_move=NONE)
     elif length < _MOVE:

@@ -48,8 +48,8 @@ def _drawn(trace: Trace, width: int, height: int) -> Iterator[Pixels]:
             colour = _UNUSED if point not in fits else _SCENE if fits[point] else _STRAY
             cv2.line(image, start, end, colour, 1, cv2.LINE_AA)
             cv2.circle(image, end, 2, colour, -1, cv2.LINE_AA)
-        if number < len(trace.outlines):
-            hull = np.array(_pixels(trace.outlines[number].hull), np.int32)
+        if outline := trace.outlines.get(now.index):
+            hull = np.array(_pixels(outline.hull), np.int32)
             cv2.polylines(image, [hull], True, _OBJECT, 2, cv2.LINE_AA)
         _caption(image, lines)
         yield image

@@ -4,7 +4,8 @@ import hashlib
 import os
 import threading
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -15,11 +16,13 @@ import numpy as np
 
 from cvtool.errors import CvtoolError
 from cvtool.media.frames import Pixels
-from cvtool.vision.masks import Box, Point, Segment
+from cvtool.vision.masks import Box, Carrier, Mask, Point, Segment, box_of, grown
 
 DEFAULT_MODEL = "facebook/sam2.1-hiera-tiny"
 # Each takes 16 MB.
 _EMBEDDINGS_KEPT = 8
+# SAM 2 looks back over this many frames.
+_REMEMBERED = 16
 _IMAGENET_MEAN, _IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 # The width of a checkpoint's image encoder tells which of the three it is.
 _ARCHITECTURES = {768: "vit_b", 1024: "vit_l", 1280: "vit_h"}
@@ -45,19 +48,26 @@ class Sam:
         """The object in an RGB image. A point's label is 1 (the default) on it, or 0 off it."""
         if not points and box is None:
             raise CvtoolError("Segment Anything needs a point or a box.")
-        key = hashlib.sha256(repr(image.shape).encode() + image.tobytes()).digest()
         with self._lock, self._torch.inference_mode():
-            if key not in self._embeddings:
-                self._embeddings[key] = self._embed(image)
-                self.images_embedded += 1
-            self._embeddings.move_to_end(key)
-            if len(self._embeddings) > _EMBEDDINGS_KEPT:
-                self._embeddings.popitem(last=False)
             labels = list(point_labels or [1] * len(points))
             # One click may mean a part or the whole, so the model offers three masks to pick from.
             several = box is None and len(points) == 1
             size = (image.shape[1], image.shape[0])
-            return self._decode(self._embeddings[key], size, points, labels, box, several)
+            return self._decode(self._embedding(image), size, points, labels, box, several)
+
+    def carrier(self, image: Pixels, mask: Mask) -> Carrier:
+        """A model with no memory is prompted anew, with a box round the guess."""
+        return lambda later, guess: self.segment(later, box=box_of(grown(guess, 3))).mask
+
+    def _embedding(self, image: Pixels) -> Any:
+        key = hashlib.sha256(repr(image.shape).encode() + image.tobytes()).digest()
+        if key not in self._embeddings:
+            self._embeddings[key] = self._embed(image)
+            self.images_embedded += 1
+        self._embeddings.move_to_end(key)
+        if len(self._embeddings) > _EMBEDDINGS_KEPT:
+            self._embeddings.popitem(last=False)
+        return self._embeddings[key]
 
     def _embed(self, image: Pixels) -> Any:
         raise NotImplementedError
@@ -79,20 +89,48 @@ class _Sam2(Sam):
         super().__init__()
         transformers = _import("transformers")
         try:
-            kind = transformers.AutoConfig.from_pretrained(name).model_type
-            if not kind.startswith("sam2"):
-                raise ValueError(f"it is a {kind} model")
-            verbosity = transformers.logging.get_verbosity()
-            # The published weights also hold a video memory, which is rightly unused here.
-            transformers.logging.set_verbosity_error()
-            self._model = transformers.Sam2Model.from_pretrained(name).to(self._device).eval()
-            transformers.logging.set_verbosity(verbosity)
+            with _quiet(transformers):
+                kind = transformers.AutoConfig.from_pretrained(name).model_type
+                if not kind.startswith("sam2"):
+                    raise ValueError(f"it is a {kind} model")
+                self._model = transformers.Sam2Model.from_pretrained(name).to(self._device).eval()
         except (OSError, ValueError) as error:
             raise CvtoolError(
                 f"{name}: cannot be loaded as SAM 2 ({str(error).splitlines()[0]}). "
                 f"Give a name such as {DEFAULT_MODEL}, its folder, or a .pth file of the first SAM."
             ) from error
+        self._name, self._has_memory = name, kind == "sam2_video"
         self._side = self._model.config.prompt_encoder_config.image_size
+
+    def carrier(self, image: Pixels, mask: Mask) -> Carrier:
+        """SAM 2's own memory of the object, which finds it again after it has been hidden."""
+        if not self._has_memory:
+            return super().carrier(image, mask)
+        torch, transformers = self._torch, _import("transformers")
+        with _quiet(transformers):
+            model = transformers.Sam2VideoModel.from_pretrained(self._name).to(self._device).eval()
+        session = transformers.Sam2VideoInferenceSession(
+            inference_device=self._device, inference_state_device=self._device, dtype=torch.float32
+        )
+        square = cv2.resize(mask.astype(np.float32), (self._side, self._side)) > 0.5
+        session.add_mask_inputs(session.obj_id_to_idx(0), 0, self._tensor(square[None, None]))
+        session.obj_with_new_inputs = [0]
+
+        def carry(frame: Pixels, _guess: Mask) -> Mask:
+            number = session.num_frames or 0
+            with self._lock, torch.inference_mode():
+                features = {
+                    "vision_feats": self._embedding(frame),
+                    "vision_pos_embeds": self._places,
+                }
+                session.cache.cache_vision_features(number, features)
+                # With its features given, the session needs no pixels, and so keeps none.
+                logits = model(session, frame=torch.zeros(3, 1, 1)).pred_masks[0, 0]
+            session.output_dict_per_obj[0]["non_cond_frame_outputs"].pop(number - _REMEMBERED, None)
+            return np.asarray(cv2.resize(logits.float().cpu().numpy(), frame.shape[1::-1]) > 0)
+
+        carry(image, mask)
+        return carry
 
     def _embed(self, image: Pixels) -> Any:
         # As the model's own processor does it, which would need torchvision for this alone.
@@ -100,7 +138,10 @@ class _Sam2(Sam):
         method = cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR
         square = cv2.resize(image, (self._side, self._side), interpolation=method)
         values = (square / 255 - np.array(_IMAGENET_MEAN)) / np.array(_IMAGENET_SPREAD)
-        return self._model.get_image_embeddings(self._tensor(values.transpose(2, 0, 1)[None]))
+        pixels = self._tensor(values.transpose(2, 0, 1)[None])
+        features = self._model.get_image_features(pixels, return_dict=True)
+        self._places = list(features.fpn_position_encoding)  # The same for every image.
+        return list(features.fpn_hidden_states)
 
     def _decode(
         self,
@@ -118,7 +159,12 @@ class _Sam2(Sam):
             prompts["input_labels"] = self._tensor(np.array([[labels]])).long()
         if box is not None:
             prompts["input_boxes"] = self._tensor((np.array(box) * np.tile(scale, 2))[None, None])
-        output = self._model(image_embeddings=embedding, multimask_output=several, **prompts)
+        levels = [*embedding[:-1], embedding[-1] + self._model.no_memory_embedding]
+        maps = [
+            level.permute(1, 2, 0).reshape(1, -1, *shape)
+            for level, shape in zip(levels, self._model.backbone_feature_sizes, strict=True)
+        ]
+        output = self._model(image_embeddings=maps, multimask_output=several, **prompts)
         scores = output.iou_scores[0, 0]
         logits = output.pred_masks[0, 0, scores.argmax()].float().cpu().numpy()
         return Segment(np.asarray(cv2.resize(logits, size) > 0), float(scores.max()))
@@ -175,6 +221,17 @@ def load_segmenter(name_or_path: str | os.PathLike[str] | None = None) -> Sam:
     if not Path(name).is_file():
         raise CvtoolError(f"{name}: does not exist. Check the path.")
     return _FirstSam(Path(name))
+
+
+@contextmanager
+def _quiet(transformers: Any) -> Iterator[None]:
+    """The image model rightly leaves the published weights' video memory unused, and says so."""
+    verbosity = transformers.logging.get_verbosity()
+    transformers.logging.set_verbosity_error()
+    try:
+        yield
+    finally:
+        transformers.logging.set_verbosity(verbosity)
 
 
 def _import(module: str) -> Any:

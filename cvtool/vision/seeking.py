@@ -14,7 +14,7 @@ from cvtool.vision.masks import Box, Mask, box_of, grown, largest_part
 from cvtool.vision.pictures import Picture
 from cvtool.vision.points import MIN_POINTS, Tracks
 from cvtool.vision.thresholds import Thresholds
-from cvtool.vision.two_views import Belief, Fit, rays
+from cvtool.vision.two_views import Belief, Fit, if_far
 
 # OpenCV's hue runs from 0 to 180. Each name has a middle and a reach.
 _HUES = {
@@ -30,6 +30,8 @@ _HUES = {
 _WINDOWS = (0.3, 0.6)
 # Pixels by which a thing must miss every place that the camera's motion could have put it.
 _MOVES_BY = 1.5
+# A window ends early when the scene has shifted by this many pixels.
+_MAX_SHIFT = 30
 # Grey levels by which its own motion must match the later picture better than the camera's.
 _BETTER_BY = 8
 _MIN_AREA = 60
@@ -43,10 +45,12 @@ def moving_box(
     start, (_, _, first) = tracks.snapshots[0], next(pictures)
     windows, moving = list(_WINDOWS), np.zeros(first.shape[:2], bool)
     for snapshot, (_, time, later) in zip(tracks.snapshots[1:], pictures, strict=False):
-        if time - start.time < windows[0] - 0.001:
-            continue
-        if len(start.common(snapshot)[0]) < MIN_POINTS:
+        _, here, there = start.common(snapshot)
+        if len(here) < MIN_POINTS:
             break
+        is_far = np.median(np.linalg.norm(there - here, axis=1)) > _MAX_SHIFT / len(windows)
+        if time - start.time < windows[0] - 0.001 and not is_far:
+            continue
         leg = fit_leg(tracks, start, snapshot, Belief(np.log(focal), 0.01), thresholds)
         if leg.parallax_share < thresholds.parallax_share * 0.6:
             leg = replace(leg, travel=None)
@@ -59,33 +63,38 @@ def moving_box(
 
 
 def _moving_pixels(first: Pixels, later: Pixels, fit: Fit, centre: Array) -> Mask:
-    grid = np.mgrid[: first.shape[0], : first.shape[1]][::-1].transpose(1, 2, 0).astype(np.float32)
+    grid = np.mgrid[: first.shape[0], : first.shape[1]][::-1].transpose(1, 2, 0).astype(float)
+    turned = if_far(fit, grid - centre) + centre
+    # With the camera's turn taken out, what is left is small enough for dense flow.
+    steadied = _sampled(later, turned)
+    one, other = (cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) for image in (first, steadied))
     dense = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
-    greys = (cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) for image in (first, later))
-    seen = grid + dense.calc(*greys, None)
-    expected = _if_at_rest(grid - centre, seen - centre, fit) + centre
+    flow = np.asarray(dense.calc(one, other, np.zeros(grid.shape, np.float32)), float)
+    parallax = _as_parallax(flow, grid - centre, fit)
 
-    def mismatch(places: Array) -> Array:
-        warped = cv2.remap(later, places.astype(np.float32), None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
-        return np.asarray(
-            cv2.blur(cv2.absdiff(first, warped).max(axis=2).astype(np.float32), (7, 7))
-        )
+    def mismatch(shifts: Array) -> Array:
+        differences = cv2.absdiff(first, _sampled(steadied, grid + shifts)).max(axis=2)
+        return np.asarray(cv2.blur(differences.astype(np.float32), (7, 7)))
 
-    stays_in_view = (np.abs(expected - centre) < centre - 4).all(axis=2)
-    strays = np.linalg.norm(seen - expected, axis=2) > _MOVES_BY
-    return np.asarray(stays_in_view & strays & (mismatch(expected) > mismatch(seen) + _BETTER_BY))
+    stays_in_view = (np.abs(turned + parallax - centre) < centre - 6).all(axis=2)
+    strays = np.linalg.norm(flow - parallax, axis=2) > _MOVES_BY
+    return np.asarray(stays_in_view & strays & (mismatch(parallax) > mismatch(flow) + _BETTER_BY))
 
 
-def _if_at_rest(first: Array, seen: Array, fit: Fit) -> Array:
-    """Of the places to which the camera's motion can carry each pixel, the nearest to `seen`."""
-    turned = rays(first, fit.focal) @ fit.rotation
-    far = fit.focal * fit.zoom * turned[..., :2] / np.maximum(turned[..., 2:], 0.05)
+def _sampled(image: Pixels, places: Array) -> Pixels:
+    x, y = places.astype(np.float32).transpose(2, 0, 1)
+    return np.asarray(
+        cv2.remap(image, x, y, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE), np.uint8
+    )
+
+
+def _as_parallax(flow: Array, places: Array, fit: Fit) -> Array:
+    """As much of each pixel's flow as the camera's travel could give, at some depth."""
     if fit.nearness is None:
-        return np.asarray(far)
-    travel = fit.direction @ fit.rotation
-    nearer = far * travel[2] - fit.focal * fit.zoom * travel[:2]
+        return np.zeros_like(flow)
+    nearer = places * fit.direction[2] - fit.focal * fit.direction[:2]
     nearer /= np.linalg.norm(nearer, axis=2, keepdims=True) + 1e-9
-    return np.asarray(far + nearer * np.maximum(0, ((seen - far) * nearer).sum(2, keepdims=True)))
+    return np.asarray(nearer * np.maximum(0, (flow * nearer).sum(axis=2, keepdims=True)))
 
 
 def _away_from_edges(mask: Mask) -> Mask:
@@ -105,15 +114,19 @@ def _main_patch(moving: Mask) -> Box | None:
     return box_of(grown(patch, 3))
 
 
+def colour_in(text: str) -> str | None:
+    colours = _HUES.keys() & re.findall("[a-z]+", text.casefold())
+    return colours.pop() if len(colours) == 1 else None
+
+
 def coloured_mask(image: Pixels, name: str) -> Mask | None:
     """The one vivid patch of the colour that an English name gives, if there is only one."""
-    colours = [word for word in re.findall("[a-z]+", name.casefold()) if word in _HUES]
-    if len(colours) != 1:
+    if (colour := colour_in(name)) is None:
         return None
-    middle, reach = _HUES[colours[0]]
+    middle, reach = _HUES[colour]
     hue, saturation, value = cv2.cvtColor(image, cv2.COLOR_RGB2HSV).astype(int).transpose(2, 0, 1)
     is_hue = np.abs((hue - middle + 90) % 180 - 90) <= reach
-    mask = is_hue & (saturation > (90 if colours[0] == "pink" else 130)) & (value > 60)
+    mask = is_hue & (saturation > (90 if colour == "pink" else 130)) & (value > 60)
     mask = cv2.morphologyEx(mask.astype(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8)) > 0
     parts = cv2.connectedComponents(grown(mask, 4).astype(np.uint8))[1]
     areas = np.bincount(parts[mask], minlength=2)

@@ -1,12 +1,13 @@
 """The object to follow, as a user points it out, and its mask on the first frame."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from cvtool.errors import UsageError
 from cvtool.schemas import directions
-from cvtool.vision.masks import Box, GrabCut, Mask, Point, Segmenter
+from cvtool.vision.masks import Box, GrabCut, Mask, Point, Segmenter, filled
 from cvtool.vision.object_label import Facing
 from cvtool.vision.odometry import Path
 from cvtool.vision.pictures import Footage
@@ -27,6 +28,9 @@ class Target:
     name: str | None = None
     facing_start: Facing | None = None
     facing_end: Facing | None = None
+    segmenter: Segmenter = field(default_factory=GrabCut)
+    # Seconds between the frames on which the segmenter draws the mask anew, if it can.
+    redraw_every: float = 0.5
 
     def check(self, footage: Footage) -> None:
         width, height = footage.size
@@ -59,25 +63,34 @@ def parse_facing(given: str | float | None) -> Facing | None:
     return Facing(float(np.degrees(np.arctan2(right, toward))), directions.SECTOR / 2)
 
 
-def first_mask(
-    target: Target,
-    footage: Footage,
-    tracks: Tracks,
-    path: Path | None,
-    segmenter: Segmenter | None,
-    thresholds: Thresholds,
-) -> tuple[Mask, float] | None:
-    """In working pixels, with the confidence that it is the object that was meant."""
+class Seed(NamedTuple):
+    """The object on the first frame, in working pixels."""
+
+    mask: Mask
+    bounds: Mask
+    # That it is the object that was meant.
+    confidence: float
+
+
+def find_seed(
+    target: Target, footage: Footage, tracks: Tracks, path: Path | None, thresholds: Thresholds
+) -> Seed | None:
     image = next(footage.colour())[2]
-    segmenter = segmenter or GrabCut()
+    anywhere = np.ones(image.shape[:2], bool)
     across, down = np.divide(footage.working_size, footage.size).tolist()
-    if target.box or target.points:
-        points = [(x * across, y * down) for x, y in target.points]
-        x0, y0, x1, y1 = target.box or (0, 0, 0, 0)
-        box = target.box and (x0 * across, y0 * down, x1 * across, y1 * down)
-        return segmenter.segment(image, points, box=box).mask, 1.0
-    if target.name and (mask := coloured_mask(image, target.name)) is not None:
-        return mask, _BY_COLOUR
-    if path and (box := moving_box(footage.colour(), tracks, path.legs[0].fit.focal, thresholds)):
-        return segmenter.segment(image, box=box).mask, _BY_MOTION
-    return None
+    points = [(x * across, y * down) for x, y in target.points]
+    box, confidence = None, 1.0
+    if target.box:
+        x0, y0, x1, y1 = target.box
+        box = (x0 * across, y0 * down, x1 * across, y1 * down)
+    elif not points:
+        if target.name and (mask := coloured_mask(image, target.name)) is not None:
+            return Seed(mask, anywhere, _BY_COLOUR)
+        focal = path.legs[0].fit.focal if path else None
+        box = moving_box(footage.colour(), tracks, focal, thresholds) if focal else None
+        if box is None:
+            return None
+        confidence = _BY_MOTION
+    mask = target.segmenter.segment(image, points, box=box).mask
+    bounds = filled(box, image.shape) if box else anywhere
+    return Seed(mask, bounds, confidence) if mask.any() else None

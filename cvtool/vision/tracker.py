@@ -15,13 +15,13 @@ from cvtool.vision.camera_label import CAMERA_FIELDS, label_camera
 from cvtool.vision.findings import Findings, sureness
 from cvtool.vision.following import Sighting, follow_object
 from cvtool.vision.legs import Undecidable
-from cvtool.vision.masks import Segmenter, grown
+from cvtool.vision.masks import GrabCut, grown
 from cvtool.vision.object_label import OBJECT_FIELDS, Outline, label_object
 from cvtool.vision.odometry import Path, estimate_path
 from cvtool.vision.pictures import Footage
 from cvtool.vision.points import Tracks, is_inside, track_points
 from cvtool.vision.steadiness import Steadiness, measure_steadiness
-from cvtool.vision.target import Target, first_mask
+from cvtool.vision.target import Target, find_seed
 from cvtool.vision.thresholds import Thresholds
 from cvtool.vision.tracking import MAX_JITTER, SteadySpan, Tracking
 
@@ -39,7 +39,8 @@ class Trace:
     found: Findings = field(default_factory=Findings)
     path: Path | None = None
     steadiness: Steadiness | None = None
-    outlines: list[Outline] = field(default_factory=list)
+    # By frame number, where the object is seen.
+    outlines: dict[int, Outline] = field(default_factory=dict)
     object_places: Array | None = None
 
     def result(self) -> Tracking:
@@ -70,26 +71,27 @@ class Trace:
 
     def _boxes(self) -> Iterator[Keyframe]:
         scale = np.divide(self.footage.size, self.footage.working_size)
-        due = -math.inf
-        for outline, snapshot in zip(self.outlines, self.tracks.snapshots, strict=False):
-            is_last = outline is self.outlines[-1]
-            if is_last or snapshot.time >= due:
+        snapshots, due = self.tracks.snapshots, -math.inf
+        for snapshot, following in zip(snapshots, [*snapshots[1:], None], strict=True):
+            if (outline := self.outlines.get(snapshot.index)) is None:
+                due = -math.inf
+                continue
+            goes = following is not None and following.index not in self.outlines
+            if goes or following is None or snapshot.time >= due:
                 due = snapshot.time + _SECONDS_BETWEEN_BOXES - 0.001
                 corners = np.array([outline.hull.min(axis=0), outline.hull.max(axis=0) + 1])
                 x0, y0, x1, y1 = (corners * scale).round(1).ravel().tolist()
-                is_lost = is_last and snapshot is not self.tracks.snapshots[-1]
-                yield Keyframe(frame=outline.index, box=(x0, y0, x1, y1), continues=not is_lost)
+                yield Keyframe(frame=snapshot.index, box=(x0, y0, x1, y1), continues=not goes)
 
 
 def trace(
     footage: Footage,
     target: Target | None = None,
-    segmenter: Segmenter | None = None,
     on_mask: Callable[[Sighting], None] | None = None,
 ) -> Trace:
     """Raises InputError if the video cannot be read. One that shows too little gives unknowns."""
     whole = trace_camera(footage, track_points(footage.grey()), Thresholds())
-    return _with_object(whole, target, segmenter, on_mask) if target else whole
+    return _with_given(_with_object(whole, target, on_mask), target) if target else whole
 
 
 def trace_camera(footage: Footage, tracks: Tracks, thresholds: Thresholds) -> Trace:
@@ -109,44 +111,47 @@ def trace_camera(footage: Footage, tracks: Tracks, thresholds: Thresholds) -> Tr
     return traced
 
 
-def _with_object(
-    whole: Trace,
-    target: Target,
-    segmenter: Segmenter | None,
-    on_mask: Callable[[Sighting], None] | None,
-) -> Trace:
+def _with_object(whole: Trace, target: Target, on_mask: Callable[[Sighting], None] | None) -> Trace:
     footage, tracks = whole.footage, whole.tracks
-    seed = first_mask(target, footage, tracks, whole.path, segmenter, whole.thresholds)
-    if seed is None or not seed[0].any():
+    seed = find_seed(target, footage, tracks, whole.path, whole.thresholds)
+    if seed is None:
         whole.found.leave(_NOTHING_FOUND, *OBJECT_FIELDS)
-        return _with_given(whole, target)
-    mask, is_meant = seed
-    outlines, covered = [], []
-    sightings = follow_object(footage.colour(), mask, segmenter)
-    for sighting, snapshot in zip(sightings, tracks.snapshots, strict=False):
-        outlines.append(_outline(sighting))
-        covered.append(snapshot.ids[is_inside(grown(sighting.mask, 4), snapshot.points)])
+        return whole
+    outlines, covered = {}, [np.zeros(0, np.int64)]
+    redrawn = _spaced(tracks, target.redraw_every)
+    sightings = follow_object(footage.colour(), seed.mask, seed.bounds, target.segmenter, redrawn)
+    for sighting, snapshot in zip(sightings, tracks.snapshots, strict=True):
+        if sighting.mask.any():
+            outlines[sighting.index], seen_at = _outline(sighting), sighting.time
+            covered.append(snapshot.ids[is_inside(grown(sighting.mask, 4), snapshot.points)])
         if on_mask:
             on_mask(sighting)
 
     traced = whole
     # A patch that was only found by its motion is one that the camera's fit already rejects.
-    if target.box or target.points or segmenter:
+    if target.box or target.points or not isinstance(target.segmenter, GrabCut):
         traced = trace_camera(footage, tracks.without(np.concatenate(covered)), whole.thresholds)
     traced.outlines = outlines
     found = traced.found
-    if len(outlines) < len(tracks.snapshots):
-        lost_at = tracks.snapshots[len(outlines)].time
-        found.leave(f"the object is lost at {lost_at:.1f} s", *OBJECT_FIELDS)
+    if tracks.snapshots[-1].index not in outlines:
+        found.leave(f"the object is lost after {seen_at:.1f} s", *OBJECT_FIELDS)
     elif traced.path is None:
         found.leave("the camera's own motion is not known", *OBJECT_FIELDS)
     else:
         own, traced.object_places = label_object(
             outlines, traced.path, tracks.centre, target.facing_start, target.facing_end
         )
-        own.temper(is_meant * found.confidence.get("zoom", 0.5))
+        own.temper(seed.confidence * found.confidence.get("zoom", 0.5))
         found.add(own)
-    return _with_given(traced, target)
+    return traced
+
+
+def _spaced(tracks: Tracks, seconds: float) -> set[int]:
+    """Frames about this far apart, and the last, on which the label depends."""
+    times = np.array([snapshot.time for snapshot in tracks.snapshots])
+    steps = np.floor((times - times[0] + 0.001) / max(seconds, 1e-6))
+    numbers = [*(np.flatnonzero(np.diff(steps)) + 1), -1]
+    return {tracks.snapshots[number].index for number in numbers}
 
 
 def _with_given(traced: Trace, target: Target) -> Trace:
@@ -163,7 +168,7 @@ def _outline(sighting: Sighting) -> Outline:
     mask = sighting.mask
     hull = cv2.convexHull(cv2.findNonZero(mask.astype(np.uint8))).reshape(-1, 2).astype(float)
     edges = (mask[:2], mask[-2:], mask[:, :2], mask[:, -2:])
-    return Outline(sighting.index, hull, any(edge.any() for edge in edges), sighting.growth)
+    return Outline(hull, any(edge.any() for edge in edges), sighting.growth, sighting.is_drawn)
 
 
 def _amounts(path: Path) -> dict[str, float]:

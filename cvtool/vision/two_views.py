@@ -75,6 +75,12 @@ def rays(points: Array, focal: float | Array) -> Array:
     return np.concatenate([scaled, np.ones_like(scaled[..., :1])], axis=-1)
 
 
+def if_far(fit: Fit, points: Array) -> Array:
+    """Where the turn and the zoom alone would carry points of the first picture."""
+    turned = rays(points, fit.focal) @ fit.rotation
+    return np.asarray(fit.focal * fit.zoom * turned[..., :2] / np.maximum(turned[..., 2:], 0.05))
+
+
 def no_turn(pair: Pair, focal: Belief) -> Fit:
     errors = np.linalg.norm(pair.second - pair.first, axis=1)
     return Fit(np.array([0, 0, 0, focal.value, 0.0]), errors, 0.0)

@@ -20,6 +20,8 @@ MODELS: Registry[Callable[[ModelSpec], Model]] = Registry(
     {
         "random": "cvtool.eval.models.baselines:RandomModel",
         "constant": "cvtool.eval.models.baselines:ConstantModel",
+        "geometry": "cvtool.eval.models.experts.geometry:GeometryModel",
+        "trajectories": "cvtool.eval.models.experts.trajectories:TrajectoryModel",
         "openai": "cvtool.eval.models.endpoint:EndpointModel",
         "hf": "cvtool.eval.models.huggingface:TransformersModel",
         "python": "cvtool.eval.models.function:FunctionModel",

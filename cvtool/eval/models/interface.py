@@ -40,6 +40,8 @@ class Request:
     times: Sequence[float] = ()
     # The clip itself. None under a control, which the clip would undo.
     video: Path | None = None
+    # The item's files as the dataset names them, for a model that has results stored by name.
+    media: Sequence[str] = ()
 
     def images(self) -> list["Image"]:
         from PIL import Image
@@ -55,6 +57,8 @@ class Reply:
     reasoning: str | None = None
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
+    # Set, either way, by a model that may decline. Its runs also report coverage.
+    abstained: bool | None = None
 
 
 class RequestFailed(Exception):

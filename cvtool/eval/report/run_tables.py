@@ -10,6 +10,8 @@ Scores = Mapping[str, Any]
 METRIC_TITLES = {
     "accuracy": "Sample-wise accuracy",
     "group_accuracy": "Group-wise accuracy (at least 3 of 4 variants)",
+    "coverage": "Coverage (items answered)",
+    "accuracy_when_answered": "Accuracy on the items answered",
     "mirror_consistency": "Consistency under mirroring",
     "reversal_consistency": "Consistency under reversal",
 }
@@ -95,7 +97,10 @@ def by_category(scores: Scores) -> Table:
         pair = (figure, groups.get(name))
         chances = " / ".join(f"{each['chance'] * 100:.1f}" for each in pair if each)
         rows.append([name, *map(with_interval, pair), chances])
-    header = ("Category", "Sample-wise %", "Group-wise %", "Chance %")
+        if covered := metrics.get(f"coverage/category={name}"):
+            rows[-1].append(percent(covered["value"]))
+    header = ["Category", "Sample-wise %", "Group-wise %", "Chance %"]
+    header += ["Coverage %"] * ("coverage" in metrics)
     return Table("categories", "Accuracy by category", header, rows)
 
 

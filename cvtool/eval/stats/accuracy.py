@@ -6,7 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from cvtool.eval.benchmark import place_of
-from cvtool.eval.outcomes import Outcome
+from cvtool.eval.outcomes import Outcome, may_abstain
 from cvtool.eval.stats.intervals import Figure, share
 from cvtool.schemas.answers import DSI_BENCH_CATEGORIES
 from cvtool.schemas.records import VARIANTS, Item
@@ -57,6 +57,16 @@ def accuracies(outcomes: Sequence[Outcome], slices: Iterable[str] = SLICES) -> d
     ]
     by_group = [name for name in slices if name != "variant"]
     return sliced("accuracy", items, slices) | sliced("group_accuracy", groups, by_group)
+
+
+def coverages(outcomes: Sequence[Outcome]) -> dict[str, Figure]:
+    """For a model that may abstain: how much it answers, and how well."""
+    if not may_abstain(outcomes):
+        return {}
+    every = [Trial(o.item, o.status == "answered", 1.0) for o in outcomes]
+    answered = [Trial(o.item, o.correct, o.chance) for o in outcomes if o.status == "answered"]
+    by = ["category"]
+    return sliced("coverage", every, by) | sliced("accuracy_when_answered", answered, by)
 
 
 def whole_groups(outcomes: Sequence[Outcome]) -> list[Mapping[str, Outcome]]:

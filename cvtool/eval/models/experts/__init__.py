@@ -1,0 +1,1 @@
+"""Baselines that answer from geometry, and abstain where it cannot tell."""
