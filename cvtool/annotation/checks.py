@@ -14,6 +14,8 @@ from cvtool.seeding import digest
 
 # Not the variant of ordinary tasks, so that a check is never a copy of one.
 _VARIANT: Variant = "hflip"
+# Every annotator answers every check and every repeat, and this many of each tell enough.
+MAX_EXTRA_TASKS = 50
 
 
 def check_tasks(workspace: Workspace, project: str, regular: Mapping[str, int]) -> Iterator[Task]:
@@ -23,14 +25,15 @@ def check_tasks(workspace: Workspace, project: str, regular: Mapping[str, int]) 
         return
     source = Workspace(workspace.root / settings.checks_from) if settings.checks_from else workspace
     pool = _known_answers(source)
-    for sheet, count in regular.items():
-        keys = [key for key in pool if bool(key[1]) == (sheet == "object")]
-        if not keys:
-            workspace.notes.append(
-                f"Motion: no {sheet} has exact poses to check annotators against. Render some "
-                "with `cvtool build dsi --out checks`, and push with --checks-from checks."
-            )
-        for asset_id, name in sorted(keys, key=digest)[: math.ceil(settings.checks * count)]:
+    by_sheet = {s: [key for key in pool if bool(key[1]) == (s == "object")] for s in regular}
+    if bare := [sheet for sheet, keys in by_sheet.items() if not keys]:
+        workspace.notes.append(
+            f"Motion: no {' or '.join(bare)} has exact poses to check annotators against. Render "
+            "some with `cvtool build dsi --out checks`, and push with --checks-from checks."
+        )
+    for sheet, keys in by_sheet.items():
+        count = min(math.ceil(settings.checks * regular[sheet]), MAX_EXTRA_TASKS)
+        for asset_id, name in sorted(keys, key=digest)[:count]:
             asset = source.asset(asset_id)
             yield task_on(
                 asset,

@@ -1,5 +1,7 @@
 """Reads and writes Label Studio's results. The server checks nothing, so all is checked here."""
 
+import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, Self, TypeVar
@@ -132,8 +134,9 @@ class Result:
 
     def text(self, name: str) -> str:
         lines = [line for v in self._values.get(name, []) for line in _parsed(_Text, v).text]
-        # A lone surrogate is valid in JSON, but cannot be stored as UTF-8.
-        return " ".join(" ".join(lines).encode(errors="replace").decode().split())
+        # Pasted text may hold control codes, or a lone surrogate that UTF-8 cannot store.
+        plain = re.sub("[\x00-\x1f\ud800-\udfff]", " ", " ".join(lines))
+        return " ".join(unicodedata.normalize("NFC", plain).split())
 
     def number(self, name: str) -> float | None:
         return next((_parsed(_Number, value).number for value in self._values.get(name, [])), None)

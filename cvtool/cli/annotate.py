@@ -98,9 +98,9 @@ def serve(
 @click.option("--overlap", type=click.IntRange(1, 20), metavar="N", help="People per task. [1]")
 @click.option("--review", type=click.Choice(["queued", "all"]), help="Which questions. [queued]")
 @_share("--unaided", "Of tasks, to get no pre-label. [0.1]")
-@_share("--checks", "Of Motion tasks, to add with known answers. [0.05]")
+@_share("--checks", "Of Motion tasks, to add with known answers, up to 50. [0.05]")
 @click.option("--checks-from", type=_PATH, metavar="DATASET", help="Take those from here.")
-@_share("--repeats", "Of Motion tasks, to ask again mirrored. [0.05]")
+@_share("--repeats", "Of Motion tasks, to ask again mirrored, up to about 50. [0.05]")
 @click.option("--select/--no-select", default=None, help="Whether Motion waits for Select. [on]")
 @click.option("--relabel/--no-relabel", default=None, help="Ask what exact poses tell too. [off]")
 def push_command(dataset: Path, **options: Any) -> Output:

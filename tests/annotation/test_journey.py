@@ -73,7 +73,9 @@ def test_from_raw_clips_to_a_scored_test(root, team, browser):
     assert {label["origin"] for label in read_jsonl(root / "labels.jsonl")} == {"model"}
     assert {item["origin"] for item in read_jsonl(root / "items.jsonl")} == {"model"}
     requested = {url for person in (ann, bob, cat) for url in person.requested}
-    assert [url for url in requested if not url.startswith((team.url, "data:", "blob:", "about:"))] == []
+    assert [
+        url for url in requested if not url.startswith((team.url, "data:", "blob:", "about:"))
+    ] == []
 
 
 def select(root, ann, bob):

@@ -163,7 +163,7 @@ def test_a_contradiction_is_never_stored(desk, result, reason):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_an_export_that_an_editor_saved_again_reads_the_same(desk, encoding):
-    desk.answer(desk.task("select"), ANN, KEEP + boxed("the café’s 猫"))
+    desk.answer(desk.task("select"), ANN, KEEP + boxed(" the cafe\u0301’s\t猫\0"))
     text = json.dumps(list(desk.entries.values()), indent=2, ensure_ascii=False)
     desk.export.write_text(text, encoding, newline="\r\n")
     pull(desk.root, exports=[desk.export])

@@ -113,11 +113,23 @@ def test_of_two_who_mirror_each_other_neither_is_blamed(desk):
     assert (swappers(report), report["opposed"]) == ([], [[ANN, DAN]])
 
 
-def test_the_sway_of_prelabels_and_the_time_that_they_save(desk):
+def multiply(desk, count):
     first = read_jsonl(desk.root / "assets.jsonl")[0]
-    clips = [first | {"id": f"{n:016x}-000000-000029", "input": f"{n}.mp4"} for n in range(80)]
+    clips = [first | {"id": f"{n:016x}-000000-000029", "input": f"{n}.mp4"} for n in range(count)]
     (desk.root / "assets.jsonl").write_text("".join(json.dumps(clip) + "\n" for clip in clips))
-    for clip in clips:
+    return clips
+
+
+def test_repeats_are_scattered_through_the_queue_and_do_not_swamp_a_large_one(desk):
+    multiply(desk, 400)
+    tasks = desk.tasks("motion", select=False, repeats=0.5)
+    places = [place for place, task in enumerate(tasks) if task.role == "repeat"]
+    assert 30 <= len(places) <= 70
+    assert places[0] < 100 < 300 < places[-1]
+
+
+def test_the_sway_of_prelabels_and_the_time_that_they_save(desk):
+    for clip in multiply(desk, 80):
         add_label(desk.root, clip["input"], facts={"camera_move": "left"})
     matches = {True: [], False: []}
     for task in desk.tasks("motion", select=False, unaided=0.3):

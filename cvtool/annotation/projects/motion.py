@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from cvtool.annotation import forms
 from cvtool.annotation.agreement import Scale
 from cvtool.annotation.boxes import circular_mean, mirrored_track, reversed_track
-from cvtool.annotation.checks import check_tasks
+from cvtool.annotation.checks import MAX_EXTRA_TASKS, check_tasks
 from cvtool.annotation.consensus import majority
 from cvtool.annotation.forms import Sheet, tag
 from cvtool.annotation.motion_fields import checked, questions, read_words
@@ -54,12 +54,10 @@ def _sheet(mover: str, title: str) -> Sheet:
         )
         for angle, text in _ANGLES.items()
     ]
+    label = tag("Label", value="this", background="#e6007e", hotkey="0")
     box = [
         tag("VideoRectangle", name="box", toName="video"),
-        forms.view(
-            "cv-hidden",
-            tag("Labels", tag("Label", value="this", hotkey="0"), name="box_label", toName="video"),
-        ),
+        forms.view("cv-hidden", tag("Labels", label, name="box_label", toName="video")),
     ]
     body = forms.columns(
         [
@@ -106,7 +104,8 @@ class MotionAndOrientation(Project):
         aided = is_aided(self.workspace, task.key)
         update = {"proposed": proposed, "confidence": confidence, "aided": aided}
         yield task.model_copy(update=update)
-        if fraction("repeat", task.key) < self.workspace.settings.repeats:
+        share = min(self.workspace.settings.repeats, MAX_EXTRA_TASKS / len(self.workspace.assets))
+        if fraction("repeat", task.key) < share:
             yield self._task(clip, subject, "hflip", role="repeat", repeats=task.key)
         for label in consensus_of(task, clip.of_video):
             move = f"{task.sheet}_move"
