@@ -13,7 +13,9 @@ from cvtool.registry import Registry
 Builder = Callable[[Path | None, Mapping[str, Any], int | None], BuildSummary]
 
 BUILDERS: Registry[Builder] = Registry(
-    "benchmark", "cvtool.builders", {"dsi": "cvtool.builders.dsi.build:build"}
+    "benchmark",
+    "cvtool.builders",
+    {"dsi": "cvtool.builders.dsi.build:build", "seg": "cvtool.builders.seg.build:build"},
 )
 
 

@@ -11,7 +11,10 @@ from cvtool.schemas.records import Skipped
 log = logging.getLogger(__name__)
 
 # Faults that the user can mend, which are printed as well as listed.
-_FAULTS = ("bad_input", "bad_label", "bad_span", "label_without_video", "missing_video")
+_FAULTS = (
+    *("bad_input", "bad_label", "bad_span", "label_without_video", "missing_video"),
+    *("missing_file", "same_name"),
+)
 _FAULTS_PRINTED = 20
 
 

@@ -12,11 +12,20 @@ MANIFEST = "data_manifest.yaml"
 
 
 def licences(kinds: Iterable[str]) -> dict[str, str]:
+    known = _sources()
+    return {kind: known.get(kind, known["folder"])["licence"] for kind in sorted(set(kinds))}
+
+
+def home(kind: str) -> str | None:
+    """Where to get a source's data."""
+    return _sources().get(kind, {}).get("home")
+
+
+def _sources() -> dict[str, dict[str, str]]:
     package = Path(__file__).parents[1]
     # A wheel has it inside the package, and a checkout beside it.
     path = package / MANIFEST if (package / MANIFEST).exists() else package.parent / MANIFEST
-    known = read_yaml(path)["sources"]
-    return {kind: known.get(kind, known["folder"])["licence"] for kind in sorted(set(kinds))}
+    return dict(read_yaml(path)["sources"])
 
 
 def users_build(benchmark: str) -> dict[str, Any] | None:

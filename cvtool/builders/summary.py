@@ -25,6 +25,7 @@ class BuildSummary(BaseModel):
     text_gap: dict[str, float] = {}
     skipped: dict[str, Loss] = {}
     review: dict[str, Loss] = {}
+    warnings: list[str] = []
 
 
 def losses(records: Sequence[LeftOut]) -> dict[str, Loss]:

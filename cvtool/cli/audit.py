@@ -1,6 +1,8 @@
 """`cvtool audit`."""
 
+import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -11,13 +13,29 @@ from cvtool.cli.output import Command, Output
 @click.command("audit", cls=Command)
 @click.argument("dataset", type=click.Path(path_type=Path))
 @click.option("--seed", default=0, show_default=True, help="For the folds of cross-validation.")
-def audit_command(dataset: Path, seed: int) -> Output:
+@click.option("--strict", is_flag=True, help="Exit with status 1 if anything is found.")
+@click.option(
+    "--against",
+    type=click.Path(path_type=Path),
+    help="seg: find the scenes that DATASET shares with this other built folder.",
+)
+@click.option(
+    "--jobs", type=click.IntRange(min=1), help="seg: processes that read images. [every core]"
+)
+@click.pass_context
+def audit_command(context: click.Context, /, dataset: Path, strict: bool, **options: Any) -> Output:
     """Show what a dataset gives away without its media, and what it holds twice.
 
     DATASET is a folder that cvtool built, or DSI-Bench as its authors published it.
     """
     from cvtool.eval.audit.auditing import audit
-    from cvtool.eval.report.audit_tables import audit_tables
 
-    result = audit(dataset, seed=seed)
+    result = audit(dataset, **options)
+    if result["dataset"]["benchmark"] == "seg":
+        from cvtool.eval.seg.audit import audit_tables
+    else:
+        from cvtool.eval.report.audit_tables import audit_tables
+    if strict and not result["clean"]:
+        # Once the findings are printed.
+        context.call_on_close(lambda: sys.exit(1))
     return Output(result, lambda: show_tables(audit_tables(result)))

@@ -1,6 +1,7 @@
 """`cvtool compare`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -16,13 +17,19 @@ from cvtool.cli.output import Command, Output
     type=click.Path(path_type=Path),
     help="A folder for the tables as CSV, Markdown and LaTeX.",
 )
-def compare_command(runs: tuple[Path, ...], published: str | None, out: Path | None) -> Output:
+@click.option(
+    "--common-classes", is_flag=True, help="seg: score the matrix on shared classes only."
+)
+@click.option(
+    "--without-leaks", is_flag=True, help="seg: score the matrix without scenes seen in training."
+)
+def compare_command(runs: tuple[Path, ...], **options: Any) -> Output:
     """Rank runs, and test whether their differences are real.
 
-    Each RUN is a folder that `cvtool eval` wrote.
+    Each RUN is a folder that `cvtool eval` wrote. Runs of seg that know their training set make a
+    cross-domain matrix.
     """
-    from cvtool.eval.comparison import compare
-    from cvtool.eval.report.comparison_tables import comparison_tables
+    from cvtool.eval.comparison import compare, tables_of
 
-    result = compare(runs, published=published, out=out)
-    return Output(result, lambda: show_tables(comparison_tables(result)))
+    result = compare(runs, **options)
+    return Output(result, lambda: show_tables(tables_of(result)))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from cvtool.cli.output import Command, Output, print_table
+from cvtool.eval.seg.settings import SegSettings
 from cvtool.eval.settings import CONTROLS, MODES, Settings
 
 if TYPE_CHECKING:
@@ -36,14 +37,15 @@ def _model_args(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -
 @click.option(
     "--model",
     metavar="SPEC",
-    help="random, constant:A, openai:NAME, hf:NAME or python:MODULE:FUNCTION.",
+    help="random, constant:A, openai:NAME, hf:NAME or python:MODULE:FUNCTION. "
+    "For seg: siglip, clip:NAME, hf:NAME, probe:DATASET, python:, random or constant:CLASS.",
 )
 @click.option(
     "--predictions",
     type=_PATH,
     multiple=True,
     help="A file with `id` and `response`, a run's folder, or DSI-Bench's outputs folder. "
-    "Repeat it to merge shards.",
+    "For seg, a folder of masks or detectron2's JSON. Repeat it to merge shards.",
 )
 @click.option("--outputs-model", metavar="NAME", help="Which model, if the outputs hold several.")
 @click.option(
@@ -55,7 +57,9 @@ def _model_args(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -
 @click.option("--out", type=_PATH, help="The run's folder.  [default: one under runs/]")
 @click.option("--name", help="What tables call this run.")
 @click.option("--split", multiple=True, help="Only this split. May be repeated.")
-@click.option("--category", multiple=True, help="Only this category. May be repeated.")
+@click.option(
+    "--category", multiple=True, help="Only this category: for seg, a dataset. May be repeated."
+)
 @click.option("--limit", type=int, help="A seeded sample of this many items, in whole groups.")
 @click.option("--shard", metavar="I/N", help="Only part I of N, counted from 1.")
 @click.option("--seed", default=0, help="For --limit, --shard, shuffled frames and guesses.")
@@ -67,7 +71,12 @@ def _model_args(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -
     callback=_model_args,
     help="A setting for the model. May be repeated.",
 )
-@click.option("--prompt", type=_PATH, help="A file of your own wording, with {question} {options}.")
+@click.option(
+    "--prompt",
+    "--prompts",
+    type=_PATH,
+    help="A file of your own wording, with {question} {options}. For seg, prompts by class.",
+)
 @click.option(
     "--mode",
     type=click.Choice(MODES),
@@ -85,6 +94,21 @@ def _model_args(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -
     "--concurrency", type=int, help="Requests in flight.  [default: 8 for openai, else 1]"
 )
 @click.option("--retries", default=Settings.retries, help="Further tries after a passing fault.")
+@click.option("--modality", multiple=True, help="seg: only rgb, ir or sar. May be repeated.")
+@click.option(
+    "--class-map",
+    metavar="MAP",
+    help="seg: what the predictions' ids mean: source, official, a file, or 1=car,2=person.",
+)
+@click.option(
+    "--trained-on",
+    metavar="NAME[:SPLIT]",
+    multiple=True,
+    help="seg: the model's training set, for the cross-domain matrix and its leakage check.",
+)
+@click.option("--train-data", type=_PATH, help="seg: the built folder that holds it, if another.")
+@click.option("--maps", default=SegSettings.maps, help="seg: disagreement maps for each dataset.")
+@click.option("--jobs", type=int, help="seg: processes that read masks.  [default: every core]")
 @click.option("--dry-run", is_flag=True, help="Count the requests and frames, and ask nothing.")
 @click.option("--report/--no-report", default=True, help="Write report.html and tables/.")
 def eval_command(dataset: Path, **options: Any) -> Output:
@@ -113,14 +137,27 @@ def show_tables(tables: Iterable["Table"]) -> None:
 def _show_scores(scores: dict[str, Any]) -> None:
     from cvtool.eval.report import run_tables as tables
 
-    show_tables([tables.headline(scores), tables.by_category(scores), tables.diagnoses(scores)])
-    if any((usage := scores["usage"]).values()):
+    if scores["dataset"]["benchmark"] == "seg":
+        from cvtool.eval.seg.report import tables as seg
+
+        classes = list(seg.by_class(scores))
+        shown = [*classes * (len(classes) == 1), seg.by_tag(scores), seg.gaps(scores)]
+        show_tables([*shown, seg.msriq(scores), seg.headline(scores)])
+    else:
+        show_tables([tables.headline(scores), tables.by_category(scores), tables.diagnoses(scores)])
+    if any((usage := scores.get("usage", {})).values()):
         click.echo(f"{usage['prompt_tokens']:,} tokens in, {usage['completion_tokens']:,} out.")
     report = Path(scores["out"], "report.html")
     click.echo(f"Results are in {scores['out']}." + (f" Open {report}." if report.exists() else ""))
 
 
 def _show_dry_run(plan: dict[str, Any]) -> None:
+    if "first_prompt" not in plan:
+        click.echo(
+            f"{plan['requests']:,} images would be segmented. "
+            f"{plan['stored']:,} of {plan['items']:,} masks are already in {plan['out']}."
+        )
+        return
     if plan["first_prompt"]:
         click.echo(f"The first prompt:\n\n{plan['first_prompt']}\n")
     click.echo(

@@ -14,7 +14,7 @@ from cvtool.eval.notes import Notes
 from cvtool.eval.outcomes import StoredOutcome
 from cvtool.eval.released import RELEASES
 from cvtool.eval.report.comparison_tables import comparison_tables
-from cvtool.eval.report.tables import write_tables
+from cvtool.eval.report.tables import Table, write_tables
 from cvtool.eval.stats.paired import holm, paired_comparison
 from cvtool.files.lock import locked
 from cvtool.schemas.dataset import read_records
@@ -35,12 +35,48 @@ def compare(
     *,
     published: str | None = None,
     out: str | os.PathLike[str] | None = None,
+    common_classes: bool = False,
+    without_leaks: bool = False,
 ) -> dict[str, Any]:
     """Rank runs, and test each pair. `published` names a paper whose rows to set beside them."""
+    folders = [path.parent if path.is_file() else path for path in map(Path, runs)]
+    stored = [(folder, _read_scores(folder)) for folder in folders]
+    if len({folder.resolve() for folder in folders}) < len(folders):
+        raise UsageError("A run is given twice. Give each folder once.")
+    are_seg = [scores["dataset"].get("benchmark") == "seg" for _, scores in stored]
+    if not any(are_seg):
+        if common_classes or without_leaks:
+            raise UsageError("--common-classes, --without-leaks: only for runs of seg.")
+        result = _compare_choices(stored, published)
+    elif published is not None or not all(are_seg):
+        raise UsageError("Runs of seg can be compared only with each other, with no --published.")
+    else:
+        from cvtool.eval.seg.comparison import compare_seg
+
+        result = compare_seg(stored, common_classes, without_leaks)
+    if out is not None:
+        run_folder.refuse_foreign(Path(out), COMPARISON)
+        with locked(Path(out)):
+            run_folder.write_json(Path(out, COMPARISON), result)
+            write_tables(Path(out, run_folder.TABLES), tables_of(result))
+    return result
+
+
+def tables_of(result: Mapping[str, Any]) -> Sequence[Table]:
+    if result.get("benchmark") != "seg":
+        return list(comparison_tables(result))
+    from cvtool.eval.seg import comparison
+
+    return comparison.comparison_tables(result)
+
+
+def _compare_choices(
+    stored: Sequence[tuple[Path, dict[str, Any]]], published: str | None
+) -> dict[str, Any]:
     if published is not None and published not in RELEASES:
         raise UsageError(f"--published {published!r}: {choices_hint(published, RELEASES)}")
     notes = Notes()
-    ranked = sorted(_open_all(runs), key=lambda run: -run.scores["metrics"]["accuracy"]["value"])
+    ranked = sorted(_open_all(stored), key=lambda run: -run.scores["metrics"]["accuracy"]["value"])
     if len({run.scores["protocol"] for run in ranked}) > 1:
         notes.warn("These runs were scored under different protocols.")
     pairs = [_pair(first, second, notes) for first, second in combinations(ranked, 2)]
@@ -48,27 +84,17 @@ def compare(
         tests = [pair["differences"][metric] for pair in pairs if metric in pair["differences"]]
         for test, adjusted in zip(tests, holm([test["p"] for test in tests]), strict=True):
             test["p_holm"] = adjusted
-    result = {
+    return {
         "run_format": run_folder.RUN_FORMAT,
         "runs": [_entry(run, notes) for run in ranked],
         "pairs": pairs,
         "published": _published(published, ranked, notes) if published else None,
         "warnings": list(notes),
     }
-    if out is not None:
-        run_folder.refuse_foreign(Path(out), COMPARISON)
-        with locked(Path(out)):
-            run_folder.write_json(Path(out, COMPARISON), result)
-            write_tables(Path(out, run_folder.TABLES), comparison_tables(result))
-    return result
 
 
-def _open_all(paths: Sequence[str | os.PathLike[str]]) -> list[_Run]:
-    folders = [path.parent if path.is_file() else path for path in map(Path, paths)]
-    stored = [_read_scores(folder) for folder in folders]
-    if len({folder.resolve() for folder in folders}) < len(folders):
-        raise UsageError("A run is given twice. Give each folder once.")
-    uses = Counter(scores["name"] for scores in stored)
+def _open_all(stored: Sequence[tuple[Path, dict[str, Any]]]) -> list[_Run]:
+    uses = Counter(scores["name"] for _, scores in stored)
     return [
         _Run(
             scores["name"] + f" ({folder})" * (uses[scores["name"]] > 1),
@@ -76,7 +102,7 @@ def _open_all(paths: Sequence[str | os.PathLike[str]]) -> list[_Run]:
             scores,
             {o.id: o for o in read_records(folder / run_folder.OUTCOMES, StoredOutcome)},
         )
-        for folder, scores in zip(folders, stored, strict=True)
+        for folder, scores in stored
     ]
 
 

@@ -13,12 +13,13 @@ from cvtool.eval import run_folder
 from cvtool.eval.benchmark import DIGEST_LENGTH, Benchmark
 from cvtool.eval.importing import read_predictions
 from cvtool.eval.notes import Notes
-from cvtool.eval.opening import open_benchmark
+from cvtool.eval.opening import is_seg, open_benchmark
 from cvtool.eval.outcomes import StoredOutcome, judge
 from cvtool.eval.prediction import Prediction
 from cvtool.eval.protocols import DEFAULT, OFFICIAL, Protocol, protocol_for
 from cvtool.eval.run_folder import RunFolder, default_folder, read_marker
 from cvtool.eval.scoring import score
+from cvtool.eval.seg.settings import SegSettings
 from cvtool.eval.selection import Selection
 from cvtool.eval.settings import Settings
 from cvtool.files.atomic import write_lines
@@ -56,9 +57,13 @@ def evaluate(
     """Score a model, or stored predictions, and return what `scores.json` holds.
 
     Each argument is the flag of `cvtool eval` with the same name. `settings` are the fields of
-    `Settings`, such as `model_args`, `fps` and `concurrency`.
+    `Settings`, such as `model_args`, `fps` and `concurrency`, and for `seg` those of
+    `SegSettings`, such as `modality` and `class_map`.
     """
     paths = [Path(path) for path in _several(predictions)]
+    masks = SegSettings(
+        **{key: settings.pop(key) for key in vars(SegSettings()) if key in settings}
+    )
     asking = Settings(**settings)
     if (model is None) == (not paths):
         raise UsageError("Give either --model or --predictions.")
@@ -67,9 +72,23 @@ def evaluate(
     if model is not None and outputs_model:
         raise UsageError("--outputs-model: only for --predictions.")
 
+    selection = Selection(_several(split), _several(category), limit, shard)
+    if is_seg(dataset):
+        from cvtool.eval.seg.evaluation import SegRun
+
+        unused = [flag for flag in asking.changed() if flag not in ("--model-arg", "--prompt")]
+        if unused := unused + ["--outputs-model"] * bool(outputs_model):
+            raise UsageError(f"{', '.join(unused)}: not for a seg dataset.")
+        if model is not None and masks.class_map is not None:
+            raise UsageError("--class-map: only for --predictions.")
+        folder = None if out is None else Path(out)
+        run = SegRun(dataset, protocol, selection, seed, folder, name, report, masks)
+        return run.score_stored(paths) if model is None else run.run_model(model, asking, dry_run)
+
     notes = Notes()
     benchmark = open_benchmark(dataset, notes)
-    selection = Selection(_several(split), _several(category), limit, shard)
+    if unused := masks.changed():
+        raise UsageError(f"{', '.join(unused)}: only for a seg dataset.")
     job = _Job(
         benchmark=benchmark,
         selection=selection,

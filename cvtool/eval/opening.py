@@ -9,7 +9,13 @@ from cvtool.eval.benchmark import Benchmark
 from cvtool.eval.notes import Notes, some
 from cvtool.eval.released import RELEASES
 from cvtool.files.atomic import file_sha256
-from cvtool.schemas import dataset
+from cvtool.schemas import dataset, seg
+
+
+def is_seg(path: str | os.PathLike[str]) -> bool:
+    """Masks are scored by `cvtool.eval.seg`, and choices by the rest of this package."""
+    info = dataset.read_info(Path(path))
+    return info is not None and info.benchmark == seg.BENCHMARK
 
 
 def open_benchmark(path: str | os.PathLike[str], notes: Notes) -> Benchmark:

@@ -28,6 +28,10 @@ OUTCOMES = "outcomes.jsonl"
 SCORES = "scores.json"
 REPORT = "report.html"
 TABLES = "tables"
+# For seg: plots, maps of where two sensors disagree, and the masks that a model gave.
+PLOTS = "plots"
+MAPS = "disagreement"
+MASKS = "masks"
 # Replies that are not in force: to another setup, to a changed question, or asked again.
 EARLIER = "earlier"
 
@@ -94,6 +98,7 @@ class RunFolder:
             stale = [self.path / name for name in (SCORES, OUTCOMES, REPORT)]
             tables = self.path.glob(f"{TABLES}/*")
             stale += [path for path in tables if path.suffix in (".csv", ".md", ".tex")]
+            stale += [path for name in (PLOTS, MAPS) for path in self.path.glob(f"{name}/*.png")]
             for path in (*stale, *self.path.glob(f".*{PARTIAL_SUFFIX}")):
                 path.unlink(missing_ok=True)
             self.write_record(record)

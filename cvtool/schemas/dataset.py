@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
@@ -26,6 +26,8 @@ from cvtool.schemas.records import (
     Skipped,
     explain,
 )
+from cvtool.schemas.seg import BENCHMARK as SEG
+from cvtool.schemas.seg import Tile
 
 R = TypeVar("R", bound=Record)
 
@@ -52,8 +54,9 @@ class Dataset:
         return read_records(self.root / ITEMS, Item)
 
     @cached_property
-    def assets(self) -> list[Asset]:
-        return read_records(self.root / ASSETS, Asset)
+    def assets(self) -> list[Any]:
+        """Each is an `Asset`, or for `seg` a `Tile`."""
+        return read_records(self.root / ASSETS, Tile if self.info.benchmark == SEG else Asset)
 
     @cached_property
     def labels(self) -> list[Label]:
@@ -181,7 +184,7 @@ class DatasetWriter:
 
     def finish(
         self,
-        assets: Iterable[Asset],
+        assets: Iterable[Asset | Tile],
         items: Iterable[Item],
         skipped: Iterable[Skipped],
         review: Iterable[Review],

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from cvtool.files.atomic import write_text
 from cvtool.schemas.motion import Motion
 from cvtool.schemas.records import FORMAT_VERSION, Asset, DatasetInfo, Item, Label, Review, Skipped
+from cvtool.schemas.seg import SegSet, Tile
 
 RECORDS: dict[str, type[BaseModel]] = {
     "dataset": DatasetInfo,
@@ -18,6 +19,8 @@ RECORDS: dict[str, type[BaseModel]] = {
     "skipped": Skipped,
     "review": Review,
     "motion": Motion,
+    "tile": Tile,
+    "seg_set": SegSet,
 }
 
 

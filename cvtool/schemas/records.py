@@ -119,7 +119,7 @@ class Item(Record):
     variant: Variant
     media: list[InsidePath]
     question: str
-    options: list[str] = Field([], description="Texts, A first.", max_length=len(LETTERS))
+    options: list[str] = Field([], description="Texts, A first. For a mask, the classes by id.")
     option_values: list[str] = Field([], description="What each option means, as a code.")
     answer_type: Literal["choice", "box", "pose", "mask"] = "choice"
     answer: str | list[float] | dict[str, Any]
@@ -130,6 +130,8 @@ class Item(Record):
 
     @model_validator(mode="after")
     def _answer_is_offered(self) -> Self:
+        if self.answer_type == "choice" and len(self.options) > len(LETTERS):
+            raise ValueError(f"a question has at most {len(LETTERS)} options")
         letters = list(LETTERS[: len(self.options)])
         if self.answer_type == "choice" and self.answer not in letters:
             raise ValueError(f"the answer {self.answer!r} is not one of {', '.join(letters)}")

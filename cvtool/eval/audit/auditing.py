@@ -4,10 +4,11 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from cvtool.errors import UsageError
 from cvtool.eval.audit import duplicates, guessers
 from cvtool.eval.benchmark import Benchmark, place_of
 from cvtool.eval.notes import Notes, some
-from cvtool.eval.opening import open_benchmark
+from cvtool.eval.opening import is_seg, open_benchmark
 from cvtool.eval.stats.accuracy import in_order
 from cvtool.eval.stats.intervals import share
 from cvtool.progress import progress
@@ -19,10 +20,22 @@ FLAG_LEVEL = 0.999
 _LEARNERS = {"option_prior": guessers.option_prior, "text_classifier": guessers.text_classifier}
 
 
-def audit(dataset: str | os.PathLike[str], *, seed: int = 0) -> dict[str, Any]:
-    """What can be scored without looking, and what occurs twice. Writes nothing."""
+def audit(
+    dataset: str | os.PathLike[str],
+    *,
+    seed: int = 0,
+    against: str | os.PathLike[str] | None = None,
+    jobs: int | None = None,
+) -> dict[str, Any]:
+    """What can be scored without looking, and what occurs twice. Leaves the dataset as it is."""
+    if is_seg(dataset):
+        from cvtool.eval.seg.audit import audit_seg
+
+        return audit_seg(dataset, against, jobs)
     notes = Notes()
     benchmark = open_benchmark(dataset, notes)
+    if against is not None or jobs is not None:
+        raise UsageError("--against, --jobs: only for a seg dataset.")
     items = benchmark.items
     twins = duplicates.duplicate_clips(items, _checksums(benchmark, notes))
     metrics = _shortcuts(items, seed)

@@ -1,0 +1,1 @@
+"""The `seg` benchmark: segmentation datasets as downloaded, brought to one form."""

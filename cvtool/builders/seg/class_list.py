@@ -1,0 +1,94 @@
+"""A user's own list of classes: a table, or one name on each line."""
+
+import colorsys
+import re
+from collections import Counter
+from pathlib import Path
+
+from cvtool.builders.seg.description import Entry
+from cvtool.errors import InputError
+from cvtool.files.tables import Row, column_name, read_table
+from cvtool.files.text import parse_boolean, parse_number, read_text
+from cvtool.schemas.seg import IGNORE, MAX_CLASSES, Colour
+
+_ALIASES = {
+    **dict.fromkeys(("class", "class_name", "label"), "name"),
+    **dict.fromkeys(("value", "index", "class_id"), "id"),
+    **dict.fromkeys(("color", "rgb"), "colour"),
+    **{"red": "r", "green": "g", "blue": "b", "ignored": "ignore", "prompts": "prompt"},
+}
+_BACKGROUNDS = ("background", "unlabelled", "unlabeled", "other", "others", "clutter")
+_GOLDEN_RATIO = 0.618034
+
+
+def read_classes(path: Path) -> list[Entry]:
+    """In the order of their ids."""
+    if path.suffix.lower() == ".txt":
+        lines = enumerate(read_text(path).split("\n"), 1)
+        rows = [Row(path, number, {"name": line.strip()}) for number, line in lines if line.strip()]
+        if odd := [row for row in rows if re.search(r"^\d+\W|[,;\t]", row.text("name"))]:
+            raise InputError(f"{odd[0].where}: is not a name alone. For ids, write classes.csv.")
+    else:
+        rows = list(read_table(path, ["name"], aliases=_ALIASES))
+    if 0 < sum(bool(row.text("id")) for row in rows) < len(rows):
+        lacking = next(row for row in rows if not row.text("id"))
+        raise InputError(f"{lacking.where}: {lacking.fault or 'has no id, though others do.'}")
+    entries = sorted((_entry(row, at) for at, row in enumerate(rows)), key=lambda e: e.value)
+    scored = [entry for entry in entries if not entry.ignored]
+    if not 1 <= len(scored) <= MAX_CLASSES:
+        raise InputError(f"{path}: has {len(scored):,} classes. List from 1 to {MAX_CLASSES}.")
+    for noun, values in (
+        ("id", [entry.value for entry in entries]),
+        ("name", [column_name(entry.name) or entry.name for entry in scored]),
+        ("colour", [entry.colour for entry in entries]),
+    ):
+        value, count = Counter(values).most_common(1)[0]
+        if count > 1:
+            raise InputError(f"{path}: {count} classes have the {noun} {value}. Change one.")
+    return entries
+
+
+def _entry(row: Row, position: int) -> Entry:
+    name = row.text("name")
+    try:
+        if row.fault or not name:
+            raise ValueError((row.fault or "has no name").rstrip("."))
+        value = parse_number(row.text("id")) if row.text("id") else position
+        if value != int(value):
+            raise ValueError(f"the id {value} is not a whole number")
+        is_void = column_name(name) in ("ignore", "void") or (
+            value == IGNORE and column_name(name) in _BACKGROUNDS[1:3]
+        )
+        is_background = column_name(name) in _BACKGROUNDS
+        return Entry(
+            value=int(value),
+            name=name,
+            colour=_colour(row) or _made_up_colour(int(value)),
+            ignored=parse_boolean(row.text("ignore") or str(is_void), "ignore"),
+            of_interest=parse_boolean(
+                row.text("of_interest") or str(not is_background), "of_interest"
+            ),
+            prompts=[part.strip() for part in row.text("prompt").split("|") if part.strip()],
+            common=row.text("common") or None,
+        )
+    except ValueError as error:
+        raise InputError(f"{row.where}: {error}. Correct it.") from None
+
+
+def _colour(row: Row) -> Colour | None:
+    text = row.text("colour") or " ".join(row.text(part) for part in "rgb").strip()
+    if not text:
+        return None
+    if re.fullmatch(r"#?[0-9a-fA-F]{6}", text):
+        levels: list[float] = list(bytes.fromhex(text.lstrip("#")))
+    else:
+        levels = [float(part) for part in re.findall(r"-?\d+(?:\.\d+)?", text)]
+    if len(levels) != 3 or not all(level in range(256) for level in levels):
+        raise ValueError(f"the colour {text!r} is neither #rrggbb nor three numbers from 0 to 255")
+    return int(levels[0]), int(levels[1]), int(levels[2])
+
+
+def _made_up_colour(value: int) -> Colour:
+    """For pictures. Never grey, so that no mask of ids is taken for one of colours."""
+    shares = colorsys.hsv_to_rgb(value * _GOLDEN_RATIO % 1, 0.75, 0.95 - 0.15 * (value % 3))
+    return round(255 * shares[0]), round(255 * shares[1]), round(255 * shares[2])

@@ -1,0 +1,237 @@
+"""One scene, from its source files to stored tiles. What is stored and unchanged is not redone."""
+
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ValidationError
+
+from cvtool.builders.seg.pixels import Picture
+from cvtool.builders.seg.scene import Scene, View
+from cvtool.builders.seg.truth import TruthReader
+from cvtool.errors import InputError
+from cvtool.files.atomic import file_sha256, replacing, write_text
+from cvtool.media.masks import Coding
+from cvtool.media.rasters import Georeference, Raster, open_raster, write_image
+from cvtool.media.runs import count_values
+from cvtool.schemas.dataset import CACHE, MEDIA
+from cvtool.schemas.records import MediaFile
+from cvtool.schemas.seg import IGNORE, Modality, Window
+from cvtool.seeding import digest
+
+# Raise it when the stored pixels of the same source would change.
+REVISION = 1
+CACHE_FOLDER = f"{CACHE}/scenes"
+
+
+class Cut(BaseModel):
+    """The fields of a `Tile` that come from the pixels."""
+
+    id: str
+    media: dict[Modality, MediaFile]
+    mask: MediaFile | None
+    width: int
+    height: int
+    window: Window
+    source_size: tuple[int, int]
+    tile: int | None
+    crs: str | None
+    transform: list[float] | None
+    class_pixels: dict[int, int]
+
+
+class Converted(BaseModel):
+    fingerprint: str
+    input_sha256: str
+    cuts: list[Cut]
+    # What was mended in the mask.
+    notes: list[str]
+    # Why a sensor could not be built, when another could.
+    lost: dict[Modality, str]
+    # Bytes by stored path.
+    sizes: dict[str, int]
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    out: Path
+    kind: str
+    dataset: str
+    scene: Scene
+    # The files' paths relative to their source, by role.
+    inputs: dict[str, str]
+    coding: Coding
+    ignores_255: bool
+    # The side of a tile, or None to stay whole.
+    tile: int | None
+    padded: bool
+
+    @property
+    def input(self) -> str:
+        return self.inputs[self.scene.views[0].modality]
+
+    @property
+    def cache(self) -> Path:
+        key = digest(self.dataset, self.scene.split, self.scene.name, self.input)
+        return self.out / CACHE_FOLDER / f"{key[:24]}.json"
+
+    def picture_rules(self) -> object:
+        views = [(view.modality, view.bands, view.white) for view in self.scene.views]
+        return [REVISION, views, self.tile, self.padded]
+
+    def mask_rules(self) -> object:
+        if (truth := self.scene.truth) is None:
+            return None
+        steps = [getattr(step, "__qualname__", None) for step in (truth.prepare, truth.draw)]
+        tables = [sorted(self.coding.values.items()), sorted(self.coding.colours.items())]
+        return [steps, truth.blank_bands, tables, self.ignores_255]
+
+    def fingerprint(self) -> str:
+        try:
+            stats = [path.stat() for path in self.scene.files.values()]
+        except OSError as error:
+            raise _unreadable(error) from None
+        states = [(stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for stat in stats]
+        return digest(self.inputs, states, self.picture_rules(), self.mask_rules())
+
+    def stored(self) -> Converted:
+        return Converted.model_validate_json(self.cache.read_bytes())
+
+    def is_done(self) -> bool:
+        try:
+            stored = self.stored()
+            return stored.fingerprint == self.fingerprint() and all(
+                (self.out / path).stat().st_size == size for path, size in stored.sizes.items()
+            )
+        except (OSError, ValidationError, InputError):
+            return False
+
+
+def convert(job: Job) -> None:
+    """Write the scene's tiles, and then its record in the cache."""
+    fingerprint = job.fingerprint()
+    try:
+        checksums = {role: file_sha256(path) for role, path in job.scene.files.items()}
+    except OSError as error:
+        raise _unreadable(error) from None
+    # Names follow content, so that a rebuild never changes a file that the last one's items use.
+    mask_key = digest(checksums.pop("mask", None), job.mask_rules())[:8]
+    key = digest(job.dataset, job.input, checksums, job.picture_rules())[:10]
+    name = re.sub(r"[^A-Za-z0-9_]+", "_", f"{job.dataset}_{job.scene.name}")[:100]
+    with ExitStack() as files:
+        pictures, lost = _open_pictures(job.scene, files)
+        first, truth = pictures[0].raster, job.scene.truth
+        reader = TruthReader(truth, job.coding, first, files) if truth else None
+        windows = list(_windows(first.size, job.tile))
+        cuts = []
+        for number, window in enumerate(windows):
+            tile = number if len(windows) > 1 or job.padded else None
+            tile_id = f"{name}-{key}" + ("" if tile is None else f"-t{tile}")
+            cuts.append(_cut(job, tile_id, tile, window, pictures, reader, mask_key))
+        notes = reader.check(job.ignores_255) if reader else []
+    paths = [file.path for cut in cuts for file in (*cut.media.values(), cut.mask) if file]
+    converted = Converted(
+        fingerprint=fingerprint,
+        input_sha256=checksums[job.scene.views[0].modality],
+        cuts=cuts,
+        notes=notes,
+        lost=lost,
+        sizes={path: (job.out / path).stat().st_size for path in paths},
+    )
+    write_text(job.cache, converted.model_dump_json())
+
+
+def _unreadable(error: OSError) -> InputError:
+    return InputError(
+        f"{error.filename}: cannot be read ({error.strerror}). Check it, or its link."
+    )
+
+
+def _open_pictures(scene: Scene, files: ExitStack) -> tuple[list[Picture], dict[Modality, str]]:
+    rasters: dict[Path, Raster] = {}
+    pictures: list[Picture] = []
+    lost = {}
+
+    def opened(view: View) -> Picture:
+        if view.path not in rasters:
+            rasters[view.path] = files.enter_context(open_raster(view.path))
+        raster = rasters[view.path]
+        if pictures and raster.size != (first := pictures[0].raster).size:
+            raise InputError(
+                "{}: is {}x{}, but {} is {}x{}. Aligned sensors must have the same size.".format(
+                    view.path, *raster.size, first.path, *first.size
+                )
+            )
+        return Picture(view, raster)
+
+    for view in scene.views:
+        try:
+            pictures.append(opened(view))
+        except InputError as error:
+            lost[view.modality] = str(error)
+    if not pictures:
+        raise InputError(next(iter(lost.values())))
+    return pictures, lost
+
+
+def _windows(size: tuple[int, int], tile: int | None) -> Iterator[Window]:
+    width, height = size
+    side = tile or max(size)
+    for y in range(0, height, side):
+        for x in range(0, width, side):
+            yield x, y, min(side, width - x), min(side, height - y)
+
+
+def _cut(
+    job: Job,
+    tile_id: str,
+    tile: int | None,
+    window: Window,
+    pictures: list[Picture],
+    reader: TruthReader | None,
+    mask_key: str,
+) -> Cut:
+    first = pictures[0].raster
+    width, height = (job.tile, job.tile) if job.padded and job.tile else window[2:]
+    places = [picture.raster.georeference for picture in pictures if picture.raster.georeference]
+    where = places[0].of(window) if places else None
+
+    def listed(path: Path) -> MediaFile:
+        return MediaFile(path=path.relative_to(job.out).as_posix(), sha256=file_sha256(path))
+
+    def write(stem: str, pixels: NDArray[np.uint8], fill: int, at: Georeference | None) -> Path:
+        padding = ((0, height - window[3]), (0, width - window[2]), (0, 0))
+        path = job.out / MEDIA / job.dataset / f"{stem}.{'tif' if at else 'png'}"
+        write_image(path, np.pad(np.atleast_3d(pixels), padding, constant_values=fill), at)
+        return path
+
+    media = {}
+    for picture in pictures:
+        stem = f"{tile_id}-{picture.view.modality}"
+        if tile is None and picture.is_whole_file and where is None:
+            suffix = "png" if picture.raster.format == "PNG" else "jpg"
+            path = job.out / MEDIA / job.dataset / f"{stem}.{suffix}"
+            with replacing(path) as scratch:
+                shutil.copyfile(picture.view.path, scratch)
+        else:
+            path = write(stem, picture.read(window), 0, where)
+        media[picture.view.modality] = listed(path)
+    ids = reader.read(window) if reader else None
+    return Cut(
+        id=tile_id,
+        media=media,
+        mask=None if ids is None else listed(write(f"{tile_id}-mask{mask_key}", ids, IGNORE, None)),
+        width=width,
+        height=height,
+        window=window,
+        source_size=first.size,
+        tile=tile,
+        crs=where.crs if where else None,
+        transform=where.transform if where else None,
+        class_pixels={} if ids is None else count_values(ids),
+    )

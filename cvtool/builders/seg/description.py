@@ -1,0 +1,137 @@
+"""What a dataset's classes are, as its YAML file gives them, and what each protocol makes of it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict
+
+from cvtool.files.text import read_yaml
+from cvtool.media.masks import Coding
+from cvtool.schemas.seg import IGNORE, Colour, SegClass, SegSet
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Entry(_Strict):
+    """One value of the source's masks."""
+
+    value: int
+    name: str
+    colour: Colour
+    # No-data and the like, which the dataset's own rules do not score.
+    ignored: bool = False
+    of_interest: bool = True
+    prompts: list[str] = []
+    common: str | None = None
+
+
+class Official(_Strict):
+    """How Pixel2Perspective's release registers the dataset."""
+
+    names: list[str]
+    # From the source's value to the release's id, where they differ.
+    ids: dict[int, int] = {}
+    not_of_interest: list[int] = [0]
+    splits: list[str] = ["test"]
+    tiled: bool = False
+    tags: dict[str, str] = {}
+
+
+class Description(_Strict):
+    name: str
+    title: str
+    layout: str = ""
+    tags: dict[str, str] = {}
+    # Camera frames stay whole, since a model needs the whole view. Maps and 4K frames are tiled.
+    tiled: bool = False
+    # Whether the dataset itself defines 255 as "ignore".
+    ignores_255: bool = False
+    classes: list[Entry]
+    # Other numberings in use: the value that each gives the classes, in the order of our ids.
+    numberings: dict[str, list[int]] = {}
+    official: Official | None = None
+
+    def form(self, official: bool) -> "Form":
+        return _official(self, self.official) if official and self.official else _default(self)
+
+
+@dataclass(frozen=True)
+class Form:
+    """A dataset under one protocol."""
+
+    classes: SegSet
+    tags: dict[str, str]
+    tiled: bool
+    padded: bool
+
+    def coding(self, numbering: str = "source") -> Coding:
+        return Coding(self.classes.numberings[numbering], self.classes.colours)
+
+
+def described(reader_file: str) -> Description:
+    """From the YAML file beside a reader. `classes` may name another reader, to share its own."""
+    path = Path(reader_file).with_suffix(".yaml")
+    fields = read_yaml(path)
+    if isinstance(fields["classes"], str):
+        fields["classes"] = read_yaml(path.with_stem(fields["classes"]))["classes"]
+    return Description(name=path.stem, **fields)
+
+
+def _numberings(description: Description, ids: dict[int, int]) -> dict[str, dict[int, int]]:
+    """`ids` has our id for each of the source's values."""
+    scored = [ids[entry.value] for entry in description.classes if not entry.ignored]
+    tables = {"source": ids}
+    for name, values in description.numberings.items():
+        # What such a numbering skips below its highest value is void.
+        tables[name] = dict.fromkeys(range(max(values)), IGNORE)
+        tables[name] |= zip(values, scored, strict=True)
+    if release := description.official:
+        # Where the release merges two values, its id means the first of them.
+        known = {release.ids.get(value, value): ids[value] for value in reversed(ids)}
+        tables["official"] = dict.fromkeys(range(len(release.names)), IGNORE) | known
+    return {name: {IGNORE: IGNORE, **table} for name, table in tables.items()}
+
+
+def _default(description: Description) -> Form:
+    scored = [entry for entry in description.classes if not entry.ignored]
+    ids = {entry.value: IGNORE for entry in description.classes}
+    ids |= {entry.value: index for index, entry in enumerate(scored)}
+    same_files = None
+    if release := description.official:
+        other = _official(description, release)
+        is_same = all(other.classes.numberings["source"][value] == ids[value] for value in ids)
+        same_files = other.classes if is_same and not release.tiled else None
+    classes = SegSet(
+        title=description.title,
+        classes=[SegClass(**entry.model_dump(exclude={"value", "ignored"})) for entry in scored],
+        ignored_colours=[entry.colour for entry in description.classes if entry.ignored],
+        numberings=_numberings(description, ids),
+        evaluated_splits=["test"],
+        official=same_files,
+    )
+    return Form(classes, description.tags, description.tiled, padded=False)
+
+
+def _official(description: Description, release: Official) -> Form:
+    ids = {entry.value: release.ids.get(entry.value, entry.value) for entry in description.classes}
+    entries = {ids[entry.value]: entry for entry in reversed(description.classes)}
+    numberings = _numberings(description, ids)
+    numberings["official"] = {index: index for index in (*range(len(release.names)), IGNORE)}
+    classes = SegSet(
+        title=description.title,
+        classes=[
+            SegClass(
+                name=name,
+                # One id of the release is in no mask, and so has no colour of its own.
+                colour=entries[index].colour if index in entries else (index, index, index),
+                of_interest=index not in release.not_of_interest,
+            )
+            for index, name in enumerate(release.names)
+        ],
+        ignored_colours=[e.colour for e in description.classes if ids[e.value] == IGNORE],
+        numberings=numberings,
+        evaluated_splits=release.splits,
+    )
+    return Form(classes, description.tags | release.tags, release.tiled, padded=release.tiled)

@@ -1,0 +1,89 @@
+"""From a recipe's sources to the scenes to convert."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from cvtool.builders.manifest import home
+from cvtool.builders.recipe import Source
+from cvtool.builders.seg.conversion import Job
+from cvtool.builders.seg.description import Description, Form
+from cvtool.builders.seg.readers import READERS, Reader
+from cvtool.builders.seg.recipe import SegRecipe
+from cvtool.builders.seg.tree import Tree
+from cvtool.errors import CvtoolError
+from cvtool.schemas.records import Skipped
+from cvtool.seeding import digest
+
+_ARCHIVES = (".zip", ".tar", ".gz", ".7z", ".rar")
+
+
+@dataclass
+class Discovery:
+    out: Path
+    recipe: SegRecipe
+    forms: dict[str, Form] = field(default_factory=dict)
+    jobs: list[Job] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    _taken: set[tuple[str, str | None, str, str]] = field(default_factory=set)
+
+    def add(self, source: Source, reader: Reader | None = None) -> None:
+        reader = reader or READERS.get(source.kind)
+        if not source.path.is_dir():
+            raise CvtoolError(f"{source.path}: is a file. Unpack it, and give the folder.")
+        tree = Tree(source.path, self.recipe.is_official)
+        description = reader.describe(tree)
+        scenes = list(reader.find_scenes(tree))
+        if not scenes:
+            raise _wrong_folder(source, tree, description)
+        name, form = description.name, description.form(self.recipe.is_official)
+        if self.forms.setdefault(name, form) != form:
+            raise CvtoolError(
+                f"{source.path}: is named {name}, like another source with other classes or tags. "
+                "Give it a `name` of its own in dataset.yaml."
+            )
+        codings = {numbering: form.coding(numbering) for numbering in form.classes.numberings}
+        for scene in sorted(scenes, key=lambda scene: (scene.split or "", scene.name)):
+            keys = {(name, scene.split, scene.name.lower(), v.modality) for v in scene.views}
+            if keys & self._taken:
+                tree.skip(scene.views[0].path, "same_name", "an earlier scene has its name.")
+                continue
+            self._taken |= keys
+            job = Job(
+                out=self.out,
+                kind=source.kind,
+                dataset=name,
+                scene=scene,
+                inputs={role: tree.relative(path) for role, path in scene.files.items()},
+                coding=codings[scene.truth.numbering if scene.truth else "source"],
+                ignores_255=description.ignores_255,
+                tile=self.recipe.tile if form.tiled else None,
+                padded=form.padded,
+            )
+            self.jobs.append(job)
+        self.skipped += [entry.model_copy(update={"dataset": name}) for entry in tree.skipped]
+        self.warnings += [f"{name}: {warning}" for warning in tree.warnings]
+
+
+def sample(jobs: Sequence[Job], count: int | None, seed: int) -> list[Job]:
+    """Up to `count` scenes of each dataset, labelled ones first, each with all its sensors."""
+    if count is None:
+        return list(jobs)
+    chosen: dict[str, set[tuple[str | None, str]]] = {}
+    for job in sorted(jobs, key=lambda job: (not job.scene.truth, digest(seed, job.scene.name))):
+        if len(names := chosen.setdefault(job.dataset, set())) < count:
+            names.add((job.scene.split, job.scene.name))
+    return [job for job in jobs if (job.scene.split, job.scene.name) in chosen[job.dataset]]
+
+
+def _wrong_folder(source: Source, tree: Tree, description: Description) -> CvtoolError:
+    archives = [Path(file).name for file in tree.files if file.lower().endswith(_ARCHIVES)]
+    lines = [
+        f"{source.path}: holds no images of {description.title}. The layout should be:",
+        *(f"  {line}" for line in description.layout.splitlines()),
+        *([f"Unpack {archives[0]} first."] if archives else []),
+        *(f"Left out, first of {len(tree.skipped):,}: {e.describe()}" for e in tree.skipped[:1]),
+        *([f"Get the data from {address}"] if (address := home(description.name)) else []),
+    ]
+    return CvtoolError("\n".join(lines))

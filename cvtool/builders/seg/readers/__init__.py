@@ -1,0 +1,38 @@
+"""Readers, by the KIND of `--source KIND=PATH`. Packages add theirs to `cvtool.seg_sources`."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from cvtool.builders.seg.description import Description, described
+from cvtool.builders.seg.scene import Scene
+from cvtool.builders.seg.tree import Tree
+from cvtool.registry import Registry
+
+
+@dataclass(frozen=True)
+class Reader:
+    describe: Callable[[Tree], Description]
+    find_scenes: Callable[[Tree], Iterable[Scene]]
+
+    @classmethod
+    def beside(cls, file: str, find_scenes: Callable[[Tree], Iterable[Scene]]) -> "Reader":
+        """One whose classes are in the YAML file of the same stem as `file`."""
+        return cls(lambda _: described(file), find_scenes)
+
+
+_DATASETS = (
+    *("msrs", "mvseg", "semanticrt", "acdc", "mfnet", "infraparis", "cart", "uavid", "indraeye"),
+    *("isprs", "worldfloods", "loveda", "openearthmap", "folder"),
+)
+_OTHER_NAMES = {
+    "potsdam": "isprs:POTSDAM",
+    "vaihingen": "isprs:VAIHINGEN",
+    "generic": "folder:READER",
+}
+
+READERS: Registry[Reader] = Registry(
+    "seg source",
+    "cvtool.seg_sources",
+    {name: f"{__name__}.{name}:READER" for name in _DATASETS}
+    | {name: f"{__name__}.{where}" for name, where in _OTHER_NAMES.items()},
+)

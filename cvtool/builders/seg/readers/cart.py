@@ -1,0 +1,72 @@
+"""CART: aligned pairs, and a thermal-only archive. The split lists come apart from the data."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from cvtool.builders.seg.readers import Reader
+from cvtool.builders.seg.scene import Scene
+from cvtool.builders.seg.tree import SPLITS, Found, Tree
+from cvtool.files.text import read_text
+
+_FLIGHT, _FRAME = r"(?P<flight>[^/]+)", r"(?P<frame>\d+)"
+_SINGLE = rf"(?P<place>[^/]+)/{_FLIGHT}"
+_LISTED = re.compile(rf"(?:([^/,]+)/{_FLIGHT}/masks/pair|/(?P<paired>[^/,]+)_mask)-{_FRAME}\.png")
+_GET_LISTS = "Copy `splits` from https://github.com/aerorobotics/caltech-aerial-rgbt-dataset to it."
+
+
+def find_scenes(tree: Tree) -> Iterator[Scene]:
+    pairs = tree.collect(
+        rgb=f"color/{_FLIGHT}_eo-{_FRAME}",
+        ir=[f"thermal{bits}/{_FLIGHT}_thermal-{_FRAME}" for bits in (8, 16)],
+        mask=f"annotations/{_FLIGHT}_mask-{_FRAME}",
+    )
+    singles = tree.collect(
+        ir=[f"{_SINGLE}/thermal{bits}/(?:thermal|pair)-{_FRAME}" for bits in (8, 16)],
+        mask=f"{_SINGLE}/masks/pair-{_FRAME}",
+    )
+    lists = _lists(tree)
+    times = _by_name(lists, twilight="twilight", night="night")
+    splits = _by_name(lists, **{split: f"(rgb|thermal8|thermal16)_{split}" for split in SPLITS})
+    scenes = tree.by_lists([_named(found) for found in pairs], splits=splits, way_out=_GET_LISTS)
+    # Every pair is among the singles too, at another size, and must not count twice.
+    paired = {found["name"].lower() for found in scenes}
+    for found in (alone := [_named(found) for found in singles]):
+        if found["name"].lower() in paired:
+            tree.skip(found.first, "also_paired", "is built from labeled_rgbt_pairs.")
+    alone = [found for found in alone if found["name"].lower() not in paired]
+    splits = _by_name(lists, **{split: f"random/{split}" for split in SPLITS})
+    splits = {name: split for name, split in splits.items() if name not in paired}
+    alone = tree.by_lists(alone, splits=splits, way_out=_GET_LISTS)
+    for found in (*tree.complete(scenes, "rgb", "ir"), *tree.complete(alone)):
+        tags = {
+            "time_of_day": times.get(found["name"].lower(), "day" if times else "unknown"),
+            "subset": "singles" if found["place"] else "pairs",
+        }
+        yield Scene(found["name"], found.views, found.truth, found.split, found["flight"], tags)
+
+
+def _named(found: Found) -> Found:
+    flight = "_".join(filter(None, [found["place"], found["flight"]]))
+    return Found(
+        {**found.parts, "flight": flight, "name": f"{flight}-{found['frame']}"}, found.files
+    )
+
+
+def _lists(tree: Tree) -> list[Path]:
+    inside = [Path(file) for file in tree.files if file.lower().endswith(".txt")]
+    return inside + sorted(tree.root.parent.glob("splits/**/*.txt"))
+
+
+def _by_name(lists: list[Path], **endings: str) -> dict[str, str]:
+    """For each frame, the keyword whose pattern matches the path of a list that has it."""
+    return {
+        f"{line['paired'] or line[1] + '_' + line['flight']}-{line['frame']}".lower(): value
+        for value, ending in endings.items()
+        for path in lists
+        if re.search(rf"/{ending}\.txt$", path.as_posix().lower())
+        for line in _LISTED.finditer(read_text(path).replace("\\", "/"))
+    }
+
+
+READER = Reader.beside(__file__, find_scenes)

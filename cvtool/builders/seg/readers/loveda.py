@@ -1,0 +1,22 @@
+"""LoveDA: its files hold 1 to 7 for the classes, and 0 for no data."""
+
+from collections.abc import Iterator
+
+from cvtool.builders.seg.readers import Reader
+from cvtool.builders.seg.scene import Scene
+from cvtool.builders.seg.tree import NAME, SPLIT, Tree
+from cvtool.schemas.seg import UNSPLIT
+
+_AREA = f"(?:{SPLIT}/)?(?P<area>rural|urban)"
+
+
+def find_scenes(tree: Tree) -> Iterator[Scene]:
+    scenes = tree.collect(rgb=f"{_AREA}/images_png/{NAME}", mask=f"{_AREA}/masks_png/{NAME}")
+    for found in tree.complete(scenes, withheld=["test"]):
+        area, split = found["area"].lower(), found.split or UNSPLIT
+        yield Scene(
+            f"{area}_{found['name']}", found.views, found.truth, split, tags={"subset": area}
+        )
+
+
+READER = Reader.beside(__file__, find_scenes)

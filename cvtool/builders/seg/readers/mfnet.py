@@ -1,0 +1,45 @@
+"""MFNet: the thermal image is the fourth channel of a PNG, where libraries expect alpha."""
+
+import re
+from collections.abc import Iterator
+
+from cvtool.builders.seg.readers import Reader
+from cvtool.builders.seg.scene import Scene, View
+from cvtool.builders.seg.tree import NAME, SPLITS, Tree
+
+_FLIP = "_flip"
+
+
+def find_scenes(tree: Tree) -> Iterator[Scene]:
+    # Repackaged copies keep the two sensors apart.
+    scenes = tree.collect(
+        (".png", ".jpg"),
+        rgb=[f"images/{NAME}", f"seperated_images/{NAME}_rgb", f"RGB/{NAME}"],
+        ir=[f"images/{NAME}", f"seperated_images/{NAME}_th", f"Thermal/{NAME}"],
+        mask=f"labels?/{NAME}",
+    )
+    names = {found["name"].lower() for found in scenes}
+    originals = []
+    for found in scenes:
+        name = found["name"].lower()
+        if name.endswith(_FLIP) and name.removesuffix(_FLIP) in names:
+            tree.skip(found.first, "mirrored_copy", "mirrors another frame, to augment training.")
+        else:
+            originals.append(found)
+    # train.txt also names mirrored frames that the download does not hold.
+    kept = {found["name"].lower() for found in originals}
+    listed = tree.lists(**{split: f"{split}.txt" for split in SPLITS})
+    splits = {name: s for name, s in listed.items() if name in kept or not name.endswith(_FLIP)}
+    for found in tree.complete(tree.by_lists(originals, splits=splits), "rgb", "ir"):
+        views = found.views
+        if found.files.get("rgb") == found.files.get("ir"):
+            views = [View("rgb", found.first, (0, 1, 2)), View("ir", found.first, (3,))]
+        yield Scene(found["name"], views, found.truth, found.split, tags=time_of_day(found["name"]))
+
+
+def time_of_day(name: str) -> dict[str, str]:
+    ending = re.search(rf"\d([dn])({_FLIP})?$", name.lower())
+    return {"time_of_day": "day" if ending[1] == "d" else "night"} if ending else {}
+
+
+READER = Reader.beside(__file__, find_scenes)

@@ -1,0 +1,26 @@
+"""MVSeg: videos of which a few frames are labelled. Its lists name videos, not frames."""
+
+from collections.abc import Iterator
+
+from cvtool.builders.seg.readers import Reader
+from cvtool.builders.seg.scene import Scene
+from cvtool.builders.seg.tree import NAME, Tree
+
+_VIDEO = r"(?P<video>[^/]+)"
+
+
+def find_scenes(tree: Tree) -> Iterator[Scene]:
+    frames = tree.collect(
+        rgb=f"{_VIDEO}/visible/{NAME}v",
+        ir=f"{_VIDEO}/infrared/{NAME}i",
+        mask=f"{_VIDEO}/label/{NAME}l",
+    )
+    labelled = [found for found in frames if found.truth]
+    times = tree.lists(day="test_day.txt", night="test_night.txt")
+    for found in tree.complete(tree.by_lists(labelled, "video"), "rgb", "ir"):
+        video = found["video"]
+        tags = {"time_of_day": times.get(video.lower(), "unknown")}
+        yield Scene(f"{video}_{found['name']}", found.views, found.truth, found.split, video, tags)
+
+
+READER = Reader.beside(__file__, find_scenes)

@@ -1,0 +1,182 @@
+"""A source's files, found by pattern at any depth and in any letter case."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from cvtool.builders.seg.scene import Truth, View
+from cvtool.errors import CvtoolError
+from cvtool.files.text import read_text
+from cvtool.media.rasters import IMAGE_SUFFIXES
+from cvtool.schemas.dataset import INFO, ITEMS
+from cvtool.schemas.records import Skipped
+from cvtool.schemas.seg import MODALITIES, UNSPLIT
+
+MAX_FILES = 2_000_000
+SPLITS = ("train", "val", "test")
+NAME = r"(?P<name>[^/]+)"
+SPLIT = r"(?P<split>train|val|test)"
+
+_SPLIT_NAMES = {"training": "train", "valid": "val", "validation": "val", "testing": "test"}
+
+
+@dataclass
+class Found:
+    """The files of one scene by role, and the parts of their paths that the patterns named."""
+
+    parts: Mapping[str, str]
+    files: dict[str, Path] = field(default_factory=dict)
+
+    def __getitem__(self, part: str) -> str:
+        return self.parts.get(part, "")
+
+    @property
+    def split(self) -> str:
+        name = self["split"].lower()
+        return _SPLIT_NAMES.get(name, name)
+
+    @property
+    def views(self) -> list[View]:
+        return [View(name, self.files[name]) for name in MODALITIES if name in self.files]
+
+    @property
+    def truth(self) -> Truth | None:
+        return Truth(self.files["mask"]) if "mask" in self.files else None
+
+    @property
+    def first(self) -> Path:
+        return next(iter(self.files.values()))
+
+
+class Tree:
+    def __init__(self, root: Path, official: bool) -> None:
+        self.root = root
+        self.official = official
+        self.skipped: list[Skipped] = []
+        self.warnings: list[str] = []
+        self.files = sorted(_walk(root))
+
+    def relative(self, path: Path) -> str:
+        return Path(os.path.relpath(path, self.root)).as_posix()
+
+    def skip(self, what: Path | str, kind: str, reason: str) -> None:
+        name = self.relative(what) if isinstance(what, Path) else what
+        self.skipped.append(Skipped(input=name, kind=kind, reason=reason))
+
+    def collect(
+        self, suffixes: Collection[str] = IMAGE_SUFFIXES, /, **roles: str | Sequence[str]
+    ) -> list[Found]:
+        """Join the files whose patterns' named parts agree. A role's earlier patterns win.
+
+        A pattern is the end of a path, less its suffix. It may reach above the root, so that a
+        part of a dataset still tells its split.
+        """
+        scenes: dict[frozenset[tuple[str, str]], Found] = {}
+        stems = [
+            (unicodedata.normalize("NFC", stem).replace(os.sep, "/"), file)
+            for file, (stem, suffix) in ((file, os.path.splitext(file)) for file in self.files)  # noqa: PTH122 (Path is slow)
+            if suffix.lower() in suffixes
+        ]
+        for role, patterns in roles.items():
+            for pattern in [patterns] if isinstance(patterns, str) else patterns:
+                search = re.compile(f"/(?:{pattern})$", re.IGNORECASE).search
+                taken: dict[frozenset[tuple[str, str]], Path] = {}
+                for stem, file in stems:
+                    if match := search(stem):
+                        parts = {name: text for name, text in match.groupdict().items() if text}
+                        key = frozenset((name, text.lower()) for name, text in parts.items())
+                        if (path := Path(file)) != taken.setdefault(key, path):
+                            other = self.relative(taken[key])
+                            self.skip(path, "same_name", f"{other} has its name. Remove one.")
+                        else:
+                            scenes.setdefault(key, Found(parts)).files.setdefault(role, path)
+        return list(scenes.values())
+
+    def complete(
+        self, scenes: Sequence[Found], *sensors: str, withheld: Collection[str] = ()
+    ) -> Iterator[Found]:
+        """Those with an image. What a scene lacks is listed, unless its split is `withheld`."""
+        for found in scenes:
+            if not found.views:
+                self.skip(found.first, "missing_file", "is a mask with no image. Add the image.")
+                continue
+            for sensor in sensors:
+                if sensor not in found.files:
+                    reason = f"has no {sensor} image, so only its other sensor is built."
+                    self.skip(found.first, "missing_file", reason)
+            if "mask" not in found.files and found.split not in withheld:
+                self.skip(found.first, "no_mask", "has no mask. It is kept, but cannot be scored.")
+            yield found
+
+    def named(self, *names: str) -> Path | None:
+        """The shallowest file with one of these names."""
+        endings = tuple(os.sep + name for name in names)
+        paths = [Path(file) for file in self.files if file.lower().endswith(endings)]
+        return min(paths, key=lambda path: len(path.parts), default=None)
+
+    def listed(self, name: str) -> list[str]:
+        """The lines of a list such as `train.txt`, without folders or image suffixes."""
+        path = self.named(name)
+        lines = read_text(path).split("\n") if path else []
+        names = (re.split(r"[/\\]", line.strip(" \t\"',;").rstrip("/\\"))[-1] for line in lines)
+        return [re.sub(r"(?i)\.(png|jpe?g|tiff?)$", "", name) for name in names if name]
+
+    def lists(self, **files: str) -> dict[str, str]:
+        """For each name, in lower case, the keyword of the list that has it."""
+        found: dict[str, str] = {}
+        for value, file in files.items():
+            for name in self.listed(file):
+                if found.setdefault(name.lower(), value) != value:
+                    first = files[found[name.lower()]]
+                    self.warnings.append(f"{name} is in both {first} and {file}. The first holds.")
+        return found
+
+    def by_lists(
+        self,
+        scenes: Sequence[Found],
+        part: str = "name",
+        splits: Mapping[str, str] | None = None,
+        way_out: str = "Put train.txt, val.txt and test.txt in the folder.",
+    ) -> list[Found]:
+        """Give scenes the split that the lists do, and report where lists and files disagree."""
+        if splits is None:
+            splits = self.lists(**{split: f"{split}.txt" for split in SPLITS})
+        if not scenes:
+            return []
+        if not splits:
+            self.warnings.append(f"No split lists were found, so all is {UNSPLIT}. {way_out}")
+            return [Found({**found.parts, "split": UNSPLIT}, found.files) for found in scenes]
+        present = {found[part].lower() for found in scenes}
+        for name in splits:
+            if name not in present:
+                self.skip(name, "listed_but_absent", f"is listed in {splits[name]}, with no file.")
+        kept = []
+        for found in scenes:
+            if split := splits.get(found[part].lower()):
+                kept.append(Found({**found.parts, "split": split}, found.files))
+            else:
+                self.skip(found.first, "not_listed", "is in no split's list.")
+        return kept
+
+
+def _walk(root: Path) -> Iterator[str]:
+    count = 0
+    above: dict[str, frozenset[str]] = {str(root): frozenset()}
+    for folder, folders, files in os.walk(root, followlinks=True, onerror=_unreadable):
+        real, parents = os.path.realpath(folder), above.pop(folder)
+        # A link back up would never end, and an earlier build inside the source is no part of it.
+        if real in parents or (INFO in files and (ITEMS in files or ".cvtool.lock" in files)):
+            folders.clear()
+            continue
+        folders[:] = [name for name in folders if name[0] != "." and name != "__MACOSX"]
+        above |= {f"{folder}{os.sep}{name}": parents | {real} for name in folders}
+        if (count := count + len(files)) > MAX_FILES:
+            raise CvtoolError(f"{root}: holds over {MAX_FILES:,} files. Give the dataset's folder.")
+        yield from (f"{folder}{os.sep}{name}" for name in files if name[0] != ".")
+
+
+def _unreadable(error: OSError) -> None:
+    raise error

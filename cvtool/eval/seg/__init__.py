@@ -1,0 +1,1 @@
+"""Scoring masks: `eval`, `audit`, `compare` and `analyze` for the `seg` benchmark."""

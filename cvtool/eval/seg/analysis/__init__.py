@@ -1,0 +1,1 @@
+"""`cvtool analyze`: what a dataset holds, and how a model sees it."""

@@ -1,0 +1,106 @@
+"""A sample of a dataset's images, and one vector for each."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cvtool.errors import CvtoolError, InputError, UsageError
+from cvtool.eval.frames import cache_folder
+from cvtool.eval.seg.benchmark import SegBenchmark, modality_names
+from cvtool.eval.seg.frame import Frame
+from cvtool.eval.seg.models.function import UsersFunction
+from cvtool.eval.selection import Selection
+from cvtool.files.atomic import replacing
+from cvtool.media.rasters import read_rgb
+from cvtool.progress import progress
+from cvtool.seeding import digest
+from cvtool.vision.dual_encoder import SIGLIP, DualEncoder
+from cvtool.vision.loading import Checkpoint
+
+MAX_IMAGES = 20_000
+
+Names = str | Sequence[str]
+
+
+def selected(
+    benchmark: SegBenchmark, split: Names, category: Names, modality: Names
+) -> list[Frame]:
+    splits, categories, modalities = (
+        (given,) if isinstance(given, str) else tuple(given)
+        for given in (split, category, modality)
+    )
+    return benchmark.select(Selection(splits, categories), modality_names(modalities))
+
+
+def sample(
+    frames: Sequence[Frame], stratum: Callable[[Frame], Hashable], limit: int, seed: int
+) -> list[Frame]:
+    """Up to `limit` of each stratum. Aligned sensors are drawn in the same order, so they pair."""
+    strata: dict[Hashable, list[Frame]] = {}
+    for frame in sorted(frames, key=lambda frame: (digest(seed, frame.group), frame.id)):
+        strata.setdefault(stratum(frame), []).append(frame)
+    chosen = [frame for key in sorted(strata, key=str) for frame in strata[key][:limit]]
+    if len(chosen) > MAX_IMAGES:
+        raise UsageError(
+            f"{len(chosen):,} images are over the limit of {MAX_IMAGES:,}. Lower --limit."
+        )
+    return chosen
+
+
+def checkpoint(model: str) -> Checkpoint:
+    """Takes the forms of `cvtool eval --model` too."""
+    kind, _, name = model.partition(":")
+    return Checkpoint((name or SIGLIP) if kind in ("siglip", "clip", "hf") else model)
+
+
+def image_of(benchmark: SegBenchmark, frame: Frame) -> NDArray[np.uint8]:
+    """Without padding."""
+    return read_rgb(benchmark.root / frame.image)[: frame.window[3], : frame.window[2]]
+
+
+def embed(model: str, benchmark: SegBenchmark, frames: Sequence[Frame]) -> NDArray[np.float64]:
+    """Unit vectors. An encoder's are cached, so an interrupted analysis resumes."""
+    if model.startswith("python:"):
+        vector_of = _from_function(model.removeprefix("python:"), benchmark)
+    else:
+        vector_of = _from_encoder(checkpoint(model), benchmark)
+    vectors = []
+    with progress("Embedding", len(frames)) as tally:
+        for frame in frames:
+            try:
+                vectors.append(vector_of(frame).ravel().astype(float))
+            except InputError as error:
+                raise CvtoolError(f"{model}, on {frame.input}: {error}") from None
+            tally.advance()
+    if len({len(vector) for vector in vectors}) > 1 or not np.isfinite(vectors).all():
+        raise CvtoolError(f"{model}: must give every image a finite vector of the same length.")
+    stacked = np.array(vectors)
+    return np.asarray(stacked / np.maximum(np.linalg.norm(stacked, axis=1, keepdims=True), 1e-12))
+
+
+def _from_function(name: str, benchmark: SegBenchmark) -> Callable[[Frame], NDArray[Any]]:
+    function = UsersFunction(name, ("image", "modality", "dataset", "path"), {})
+    return lambda frame: function(
+        image=image_of(benchmark, frame),
+        modality=frame.modality,
+        dataset=frame.category,
+        path=benchmark.root / frame.image,
+    )
+
+
+def _from_encoder(weights: Checkpoint, benchmark: SegBenchmark) -> Callable[[Frame], NDArray[Any]]:
+    folder = cache_folder() / "features" / digest(weights.name, weights.version())[:16]
+    encoders: list[DualEncoder] = []
+
+    def vector_of(frame: Frame) -> NDArray[Any]:
+        # An id follows the image's content.
+        path = folder / f"{digest(frame.id)[:32]}.npy"
+        if not path.exists():
+            encoders[:] = encoders or [DualEncoder(weights)]
+            with replacing(path) as scratch, scratch.open("wb") as file:
+                np.save(file, encoders[0].image(image_of(benchmark, frame)))
+        return np.asarray(np.load(path))
+
+    return vector_of

@@ -1,0 +1,97 @@
+"""UMAP of image features, with a figure for how far each tag really parts them."""
+
+import logging
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cvtool.errors import CvtoolError
+from cvtool.eval.notes import Notes
+from cvtool.eval.report.tables import Table
+from cvtool.eval.seg.analysis import features
+from cvtool.eval.seg.analysis.features import Names
+from cvtool.eval.seg.analysis.results import PathLike, writing
+from cvtool.eval.seg.benchmark import open_seg
+from cvtool.eval.seg.frame import Frame
+from cvtool.eval.seg.report.pictures import SENSOR_COLOURS, as_png, as_text, new_figure
+from cvtool.files.tables import write_csv
+from cvtool.vision.loading import need
+
+log = logging.getLogger(__name__)
+
+NAME = "umap"
+MIN_IMAGES = 6
+_TAGS = ("viewpoint", "modality", "dataset", "time_of_day", "weather")
+_NEIGHBOURS = 15
+
+
+def project(
+    dataset: PathLike,
+    *,
+    model: str = "siglip",
+    out: PathLike | None = None,
+    split: Names = (),
+    category: Names = (),
+    modality: Names = (),
+    limit: int = 100,
+    seed: int = 0,
+) -> dict[str, Any]:
+    from sklearn.metrics import silhouette_score
+
+    notes = Notes()
+    benchmark = open_seg(dataset, notes)
+    frames = features.selected(benchmark, split, category, modality)
+    frames = features.sample(frames, lambda frame: frame.column, limit, seed)
+    if len(frames) < MIN_IMAGES:
+        raise CvtoolError(
+            f"UMAP needs {MIN_IMAGES} images, and there are {len(frames)}. Select more."
+        )
+    with writing(NAME, out, benchmark) as results, warnings.catch_warnings(action="ignore"):
+        log.info("Starting UMAP. Its first use compiles it, which takes a minute or two.")
+        umap = need("umap", "umap")
+        vectors = features.embed(model, benchmark, frames)
+        neighbours = min(_NEIGHBOURS, len(frames) // 2)
+        reducer = umap.UMAP(n_neighbors=neighbours, random_state=seed % 2**32)
+        points = np.asarray(reducer.fit_transform(vectors), float)
+        labels = {tag: [frame.tags[tag] for frame in frames] for tag in _TAGS}
+        varied = [tag for tag in _TAGS if 1 < len(set(labels[tag])) < len(frames)]
+        shown = list(dict.fromkeys([*_TAGS[:2], *varied[:4]]))[:4]
+        results.picture(NAME, _plot(points, {tag: labels[tag] for tag in shown}))
+        rows = [_row(frame, point) for frame, point in zip(frames, points.tolist(), strict=True)]
+        write_csv(results.folder / f"{NAME}.csv", list(rows[0]), [list(r.values()) for r in rows])
+        silhouettes = {tag: float(silhouette_score(vectors, labels[tag])) for tag in varied}
+        fields = {"model": model, "images": len(frames), "silhouette": silhouettes, "points": rows}
+        return results.finish(fields, tables(fields), notes)
+
+
+def _row(frame: Frame, point: list[float]) -> dict[str, Any]:
+    tags = {tag: frame.tags[tag] for tag in _TAGS}
+    return {"id": frame.id, "input": frame.input, **tags, "x": point[0], "y": point[1]}
+
+
+def _plot(points: NDArray[np.float64], labels: Mapping[str, Sequence[str]]) -> bytes:
+    figure = new_figure(3.6 * len(labels), 4.2)
+    for axes, (tag, values) in zip(figure.subplots(1, len(labels)), labels.items(), strict=True):
+        for at, name in enumerate(sorted(set(values))):
+            axes.scatter(
+                *points[np.array(values) == name].T,
+                s=22 if len(points) < 300 else 7,
+                color=SENSOR_COLOURS[name] if tag == "modality" else f"C{(at + 2) % 10}",
+                marker="o^s"[at // 10 % 3],
+                alpha=0.8,
+                linewidths=0,
+                label=as_text(name),
+            )
+        axes.set(title=f"By {tag.replace('_', ' ')}", xticks=[], yticks=[])
+        axes.legend(frameon=False, fontsize=9, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=2)
+    return as_png(figure)
+
+
+def tables(result: Mapping[str, Any]) -> list[Table]:
+    rows = [[tag, f"{value:.3f}"] for tag, value in result["silhouette"].items()]
+    title = f"How far each tag parts the features of {result['images']:,} images"
+    note = "0 is not at all, and 1 wholly. It is taken before UMAP, whose distances mean little."
+    return [Table(NAME, title, ["Tag", "Silhouette"], rows, note)]

@@ -1,0 +1,48 @@
+"""An analysis's folder. Several analyses may share one."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from cvtool.eval import run_folder
+from cvtool.eval.notes import Notes
+from cvtool.eval.report.tables import Table, write_tables
+from cvtool.eval.seg.benchmark import SegBenchmark
+from cvtool.files.atomic import replacing
+from cvtool.files.lock import locked
+
+PathLike = str | os.PathLike[str]
+
+_MARKER = "analysis.json"
+
+
+@dataclass(frozen=True)
+class Results:
+    name: str
+    folder: Path
+    benchmark: SegBenchmark
+
+    def picture(self, name: str, png: bytes) -> None:
+        with replacing(self.folder / f"{name}.png") as scratch:
+            scratch.write_bytes(png)
+
+    def finish(
+        self, fields: Mapping[str, Any], tables: Iterable[Table], notes: Notes
+    ) -> dict[str, Any]:
+        result = {"dataset": self.benchmark.describe(), **fields, "warnings": list(notes)}
+        result["out"] = str(self.folder)
+        write_tables(self.folder / run_folder.TABLES, tables)
+        run_folder.write_json(self.folder / f"{self.name}.json", result)
+        return result
+
+
+@contextmanager
+def writing(name: str, out: PathLike | None, benchmark: SegBenchmark) -> Iterator[Results]:
+    folder = run_folder.default_folder(benchmark.root, "analysis") if out is None else Path(out)
+    run_folder.refuse_foreign(folder, _MARKER)
+    with locked(folder):
+        run_folder.write_json(folder / _MARKER, {"run_format": run_folder.RUN_FORMAT})
+        yield Results(name, folder, benchmark)

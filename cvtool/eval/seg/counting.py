@@ -1,0 +1,182 @@
+"""Pixels counted by true and predicted class, on every core."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cvtool.errors import InputError
+from cvtool.eval.seg.frame import Frame, Source
+from cvtool.eval.seg.loading import MaskLoader
+from cvtool.execution import ProcessPool
+from cvtool.media.masks import Ids
+from cvtool.media.runs import Counts, count_pairs, joint_runs
+from cvtool.progress import progress
+from cvtool.schemas.seg import IGNORE
+
+# About half a second of work. Less than two of these is not worth starting a process for.
+BATCH_PIXELS = 64 * 2**20
+
+ANSWERED, UNPARSED, FAILED, MISSING = "answered", "unparsed", "failed", "missing"
+
+
+class Counted(NamedTuple):
+    frame: Frame
+    status: str
+    # The confusion matrix's cells that are not 0, packed. See `cells_of`.
+    packed: bytes
+    fault: str | None = None
+
+
+class PairCount(NamedTuple):
+    """An RGB and an infrared prediction of the same pixels."""
+
+    # The RGB one.
+    frame: Frame
+    # Rows are the RGB prediction's class, and columns the infrared's.
+    packed: bytes
+    # Of the labelled pixels: [agreeing, disagreeing] by [all, wrong in RGB, wrong in infrared].
+    errors: tuple[int, ...]
+
+
+@dataclass
+class Tallies:
+    frames: list[Counted] = field(default_factory=list)
+    pairs: list[PairCount] = field(default_factory=list)
+    binary: set[str] = field(default_factory=set)
+
+
+def _pack(matrix: Counts) -> bytes:
+    """Without the last row, which holds what is ignored."""
+    flat = matrix[:-1].ravel()
+    (index,) = flat.nonzero()
+    return (flat[index] << 16 | index).tobytes()
+
+
+def cells_of(packed: Sequence[bytes], classes: int) -> tuple[Counts, Counts, Counts, Counts]:
+    """For each cell: which entry it is of, its row, its column (`classes` for 255), its pixels."""
+    cells = np.frombuffer(b"".join(packed), np.int64)
+    owners = np.repeat(np.arange(len(packed)), [len(entry) // 8 for entry in packed])
+    rows, columns = np.divmod(cells & 0xFFFF, classes + 1)
+    return owners, rows, columns, cells >> 16
+
+
+def pack_cells(cells: Sequence[Sequence[int]], classes: int) -> bytes:
+    """From [true id, predicted id or 255, pixels], as `outcomes.jsonl` has them."""
+    numbers = [n << 16 | row * (classes + 1) + min(column, classes) for row, column, n in cells]
+    return np.array(numbers, np.int64).tobytes()
+
+
+# The frames of one source image, which may share one file of predictions.
+_Scene = list[tuple[Frame, Source | None]]
+_Result = tuple[list[tuple[bytes, str | None]], list[tuple[int, bytes, tuple[int, ...]]], set[str]]
+
+
+def count_all(
+    loader: MaskLoader,
+    frames: Sequence[Frame],
+    sources: Mapping[str, Source],
+    faults: Mapping[str, tuple[str, str]],
+    jobs: int | None,
+) -> Tallies:
+    """`faults` has the status and the cause for frames whose prediction is known to be unusable."""
+    batches = [(loader, scenes) for scenes in _batches(frames, sources, faults)]
+    is_small = len(batches) < 3 or jobs == 1
+    results = (
+        ((b, _count(b)) for b in batches) if is_small else ProcessPool(jobs).run(_count, batches)
+    )
+    tallies = Tallies()
+    with progress("Scoring batches", len(batches)) as tally:
+        for (_, scenes), result in results:
+            members = [member for scene in scenes for member in scene]
+            if isinstance(result, InputError):
+                raise InputError(f"Scoring stopped near {members[0][0].input}: {result}")
+            for (frame, source), (packed, fault) in zip(members, result[0], strict=True):
+                status = MISSING if source is None else UNPARSED if fault else ANSWERED
+                status, fault = faults.get(frame.id, (status, fault))
+                tallies.frames.append(Counted(frame, status, packed, fault))
+            tallies.pairs += [PairCount(members[at][0], *counts) for at, *counts in result[1]]  # type: ignore[arg-type]
+            tallies.binary |= result[2]
+            tally.advance()
+    # So that no output depends on which worker finished first.
+    tallies.frames.sort(key=lambda counted: counted.frame.id)
+    tallies.pairs.sort(key=lambda pair: pair.frame.id)
+    return tallies
+
+
+def _batches(
+    frames: Sequence[Frame], sources: Mapping[str, Source], faults: Mapping[str, object]
+) -> Iterator[list[_Scene]]:
+    scenes: dict[str, _Scene] = {}
+    for frame in frames:
+        source = None if frame.id in faults else sources.get(frame.id)
+        scenes.setdefault(frame.scene, []).append((frame, source))
+    batch: list[_Scene] = []
+    pixels = 0
+    for scene in scenes.values():
+        batch.append(scene)
+        if (pixels := pixels + sum(f.size[0] * f.size[1] for f, _ in scene)) >= BATCH_PIXELS:
+            yield batch
+            batch, pixels = [], 0
+    if batch:
+        yield batch
+
+
+def _count(batch: tuple[MaskLoader, list[_Scene]]) -> _Result:
+    loader = replace(batch[0], binary=set())
+    counts: list[tuple[bytes, str | None]] = []
+    pairs = []
+    for scene in batch[1]:
+        tiles: dict[str, list[int]] = {}
+        for at, (frame, _) in enumerate(scene):
+            tiles.setdefault(frame.group, []).append(at)
+        first = len(counts)
+        counts += [(b"", None)] * len(scene)
+        for members in tiles.values():
+            results, pair = _count_tile(loader, [scene[at] for at in members])
+            for at, result in zip(members, results, strict=True):
+                counts[first + at] = result
+            if pair:
+                rgb = next(at for at in members if scene[at][0].modality == "rgb")
+                pairs.append((first + rgb, *pair))
+        loader.forget()
+    return counts, pairs, loader.binary
+
+
+def _count_tile(
+    loader: MaskLoader, members: _Scene
+) -> tuple[list[tuple[bytes, str | None]], tuple[bytes, tuple[int, ...]] | None]:
+    """Aligned sensors share a truth, which is decoded and scanned once for them all."""
+    classes = loader.rules[members[0][0].category].classes
+    predicted: dict[str, Ids] = {}
+    faults: dict[str, str] = {}
+    for frame, source in members:
+        try:
+            if source:
+                predicted[frame.modality] = loader.prediction(frame, source)
+        except InputError as error:
+            faults[frame.modality] = str(error)
+    (truth, *runs), lengths = joint_runs(loader.truth(members[0][0]), *predicted.values())
+    by_sensor = dict(zip(predicted, runs, strict=True))
+    results = []
+    for frame, _ in members:
+        said = by_sensor.get(frame.modality)
+        matrix = count_pairs(
+            truth, np.full_like(truth, IGNORE) if said is None else said, lengths, classes
+        )
+        results.append((_pack(matrix), faults.get(frame.modality)))
+    if "rgb" not in by_sensor or "ir" not in by_sensor:
+        return results, None
+    rgb, ir = by_sensor["rgb"], by_sensor["ir"]
+    agreement = count_pairs(rgb, ir, lengths, classes)
+    agreement[:, -1] = 0  # MSRIQ drops a pixel when either prediction is 255.
+    return results, (_pack(agreement), _errors(truth, rgb, ir, lengths))
+
+
+def _errors(truth: Ids, rgb: Ids, ir: Ids, lengths: NDArray[np.intp]) -> tuple[int, ...]:
+    lengths = lengths * ((truth != IGNORE) & (rgb != IGNORE) & (ir != IGNORE))
+    sides = np.array([rgb == ir, rgb != ir]) * lengths
+    kinds = np.array([np.ones(len(truth), bool), rgb != truth, ir != truth])
+    return tuple((sides @ kinds.T).ravel().tolist())

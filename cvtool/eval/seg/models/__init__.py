@@ -1,0 +1,22 @@
+"""Models, by the word that opens `--model KIND:NAME`. Packages add to `cvtool.seg_models`."""
+
+from collections.abc import Callable
+
+from cvtool.eval.seg.models.interface import SegModel, SegModelSpec, Task
+from cvtool.registry import Registry
+
+__all__ = ["MODELS", "SegModel", "SegModelSpec", "Task"]
+
+MODELS: Registry[Callable[[SegModelSpec], SegModel]] = Registry(
+    "seg model",
+    "cvtool.seg_models",
+    {
+        "siglip": f"{__name__}.dense:DenseModel",
+        "clip": f"{__name__}.dense:clip_model",
+        "hf": f"{__name__}.huggingface:transformers_model",
+        "probe": f"{__name__}.probe:LinearProbe",
+        "python": f"{__name__}.function:FunctionModel",
+        "random": f"{__name__}.baselines:RandomModel",
+        "constant": f"{__name__}.baselines:ConstantModel",
+    },
+)

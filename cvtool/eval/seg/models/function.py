@@ -1,0 +1,92 @@
+"""`python:module:function`: the user's own function as a model, such as a wrapper of CAT-Seg."""
+
+import inspect
+import os
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cvtool.errors import CvtoolError, InputError, UsageError
+from cvtool.eval.models.function import _describe as describe_error
+from cvtool.eval.models.function import _import as import_function
+from cvtool.eval.models.interface import files_fingerprint, redact, without_secrets
+from cvtool.eval.seg.models.interface import SegModel, SegModelSpec, Task, best_of
+from cvtool.files.atomic import file_sha256
+from cvtool.seeding import digest
+
+_INPUTS = ("image", "classes", "prompts", "modality", "dataset", "path")
+_OTHER_NAMES = dict.fromkeys(("class_names", "names", "labels"), "classes") | {"img": "image"}
+
+
+class UsersFunction:
+    """It is given those of `inputs` that it names, and the rest from --model-arg."""
+
+    def __init__(self, name: str, inputs: Collection[str], args: Mapping[str, Any]) -> None:
+        self._function, self._file = import_function(name)
+        self._args = args
+        signature = inspect.signature(self._function)
+        named = {p: _OTHER_NAMES.get(p, p) for p in signature.parameters if p not in args}
+        self._inputs = {parameter: given for parameter, given in named.items() if given in inputs}
+        try:
+            signature.bind(**dict.fromkeys(self._inputs), **args)
+        except TypeError as error:
+            raise UsageError(
+                f"python:{name} cannot be called ({error}). Its parameters may be any of "
+                f"{', '.join(inputs)}, and those that --model-arg gives."
+            ) from None
+
+    def identity(self) -> dict[str, Any]:
+        """An edit to its file, or to a checkpoint that an argument names, makes another model."""
+        files = {
+            name: digest(files_fingerprint(Path(value)))
+            for name, value in self._args.items()
+            if isinstance(value, str) and os.path.exists(value)  # noqa: PTH110 (any text is safe)
+        }
+        source = file_sha256(self._file) if self._file else None
+        return {"args": without_secrets(self._args), "source_sha256": source, "files": files}
+
+    def __call__(self, **inputs: Any) -> NDArray[Any]:
+        try:
+            given = {parameter: inputs[name] for parameter, name in self._inputs.items()}
+            result = self._function(**given, **self._args)
+            array = np.asarray(result.detach().cpu() if hasattr(result, "detach") else result)
+        except CvtoolError:
+            raise
+        except (Exception, SystemExit) as error:
+            raise InputError(redact(describe_error(error), self._args)) from error
+        if array.dtype.kind not in "buif" or not array.size:
+            raise InputError(f"the function returned {type(result).__name__}, and not an array")
+        if np.isnan(array).any():
+            raise InputError("the function returned NaN")
+        return array
+
+
+class FunctionModel(SegModel):
+    arguments: ClassVar[dict[str, Any] | None] = None
+    uses_prompts = True
+    is_foreign = True
+
+    def __init__(self, spec: SegModelSpec) -> None:
+        super().__init__(spec)
+        self._function = UsersFunction(spec.name, _INPUTS, spec.args)
+
+    def identity(self) -> dict[str, Any]:
+        return self._function.identity()
+
+    def predict(self, image: NDArray[np.uint8], task: Task, path: Path) -> NDArray[Any]:
+        # One text for each class. The several that stand for a background are not one name.
+        classes = [
+            entry.name if texts == entry.prompts and len(texts) > 1 else texts[0]
+            for entry, texts in zip(task.classes.classes, task.prompts, strict=True)
+        ]
+        prompts = [list(texts) for texts in task.prompts]
+        given = {"modality": task.modality, "dataset": task.dataset, "path": path}
+        result = self._function(image=image, classes=classes, prompts=prompts, **given)
+        while result.ndim > 2 and len(result) == 1:
+            result = result[0]
+        if result.ndim == 3 and len(result) == len(classes):
+            return best_of(result, image.shape)
+        return result

@@ -1,0 +1,154 @@
+"""`report.html`, which opens offline and has no script, and the tables, plots and maps."""
+
+import base64
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+
+from cvtool.errors import InputError
+from cvtool.eval import run_folder
+from cvtool.eval.report.tables import interval, percent, write_tables
+from cvtool.eval.seg import statistics
+from cvtool.eval.seg.counting import ANSWERED
+from cvtool.eval.seg.frame import Frame, Source
+from cvtool.eval.seg.loading import MaskLoader
+from cvtool.eval.seg.report import pictures, tables
+from cvtool.eval.seg.report.pictures import Pixels
+from cvtool.eval.seg.scoring import Scored
+from cvtool.files.atomic import replacing, write_text
+from cvtool.media.rasters import read_rgb, write_image
+from cvtool.progress import progress
+
+_MAPS_SHOWN = 3
+
+
+@dataclass(frozen=True)
+class _Strip:
+    caption: str
+    # Data URLs by title.
+    panels: dict[str, str]
+
+
+@dataclass(frozen=True)
+class _Reader:
+    loader: MaskLoader
+    sources: Mapping[str, Source]
+
+    def image(self, frame: Frame) -> Pixels:
+        """Stored predictions can be scored without the images."""
+        try:
+            return read_rgb(Path(self.loader.root, frame.image))
+        except InputError:
+            return np.full((*frame.size[::-1], 3), 128, np.uint8)
+
+    def prediction(self, frame: Frame) -> Pixels:
+        self.loader.forget()
+        return self.loader.prediction(frame, self.sources[frame.id])
+
+
+def write_report(
+    folder: Path,
+    scores: Mapping[str, Any],
+    record: Mapping[str, Any],
+    scored: Scored,
+    loader: MaskLoader,
+    sources: Mapping[str, Source],
+    maps: int,
+) -> None:
+    all_tables = tables.run_tables(scores)
+    write_tables(folder / run_folder.TABLES, all_tables)
+    reader = _Reader(loader, sources)
+    sections = []
+    for name in dict.fromkeys(column["dataset"] for column in scores["columns"]):
+        columns = [column for column in scores["columns"] if column["dataset"] == name]
+        title = columns[0]["title"]
+        plots = {"iou": pictures.class_plot(scores["metrics"], columns)}
+        if name in scored.pairs:
+            plots["msriq"] = pictures.agreement_plot(title, scored.pairs[name][1])
+        for kind, png in plots.items():
+            with replacing(folder / run_folder.PLOTS / f"{name}-{kind}.png") as scratch:
+                scratch.write_bytes(png)
+        sections.append(
+            {
+                "title": title,
+                "classes": scored.sheets[name, columns[0]["modality"]].classes.classes,
+                "table": next(t for t in all_tables if t.name == f"classes_{name}"),
+                "plots": {kind: base64.b64encode(png).decode() for kind, png in plots.items()},
+                "overlays": [s for c in columns for s in _overlays(scored, c, reader)],
+                "maps": _maps(folder, scored, name, reader, maps) if name in scored.pairs else [],
+            }
+        )
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(str(__package__), "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"percent": percent, "interval": interval}
+    page = environment.get_template("report.html.j2").render(
+        scores=scores,
+        record=json.dumps(record, indent=2, ensure_ascii=False),
+        titles=tables.TITLES,
+        tables=[table for table in all_tables if not table.name.startswith("classes_")],
+        sections=sections,
+        disagreements=pictures.DISAGREEMENTS,
+    )
+    write_text(folder / run_folder.REPORT, page.encode(errors="replace").decode())
+
+
+def _caption(frame: Frame) -> str:
+    return frame.input + ("" if frame.tile is None else f", tile {frame.tile}")
+
+
+def _overlays(scored: Scored, column: Mapping[str, Any], reader: _Reader) -> Iterator[_Strip]:
+    key = column["dataset"], column["modality"]
+    sheet, counted = scored.sheets[key], scored.counted[key]
+    values = statistics.miou(sheet.margins)
+    ranked = [r for r in np.argsort(values) if counted[r].status == ANSWERED and values[r] >= 0]
+    if not ranked:
+        return
+    chosen = {ranked[len(ranked) // 2]: "Median", ranked[-1]: "Best", ranked[0]: "Worst"}
+    for row in sorted(chosen, key=ranked.index):
+        frame = sheet.frames[row]
+        image = reader.image(frame)
+        panels = {
+            frame.modality.upper(): image,
+            "Truth": pictures.overlay(image, reader.loader.truth(frame), sheet.classes),
+            "Prediction": pictures.overlay(image, reader.prediction(frame), sheet.classes),
+        }
+        rank = f"{chosen[row]} in {frame.modality.upper()}"
+        yield _Strip(
+            f"{rank}: {_caption(frame)}, mIoU {percent(values[row])}",
+            {title: pictures.data_url(pixels) for title, pixels in panels.items()},
+        )
+
+
+def _maps(folder: Path, scored: Scored, name: str, reader: _Reader, count: int) -> list[_Strip]:
+    """Write the maps of the pairs that agree least, and return the first few to show."""
+    sheet, by_pair = scored.pairs[name]
+    partners = {frame.group: frame for frame in scored.sheets[name, "ir"].frames}
+    rows = [row for row in np.argsort(by_pair[0], kind="stable") if by_pair[0, row] >= 0][:count]
+    strips: list[_Strip] = []
+    with progress("Drawing maps", len(rows)) as tally:
+        for row in rows:
+            rgb = sheet.frames[row]
+            ir = partners[rgb.group]
+            image, said = reader.image(rgb), [reader.prediction(rgb), reader.prediction(ir)]
+            drawn = pictures.disagreement(image, reader.loader.truth(rgb), *said)
+            write_image(folder / run_folder.MAPS / f"{rgb.group}.png", drawn)
+            if len(strips) < _MAPS_SHOWN:
+                panels = {
+                    "From RGB": pictures.overlay(image, said[0], sheet.classes),
+                    "From infrared": pictures.overlay(reader.image(ir), said[1], sheet.classes),
+                    "Disagreement": drawn,
+                }
+                urls = {title: pictures.data_url(pixels) for title, pixels in panels.items()}
+                strips.append(_Strip(f"{_caption(rgb)}, MSRIQ {percent(by_pair[0, row])}", urls))
+            tally.advance()
+    return strips

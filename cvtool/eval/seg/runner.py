@@ -1,0 +1,113 @@
+"""Runs a model over frames. Each mask is stored as it is made, so a killed run resumes."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from cvtool.errors import CvtoolError, InputError, UsageError
+from cvtool.eval import run_folder
+from cvtool.eval.benchmark import DIGEST_LENGTH
+from cvtool.eval.notes import some
+from cvtool.eval.prediction import Prediction
+from cvtool.eval.run_folder import RunFolder
+from cvtool.eval.seg.benchmark import SegBenchmark
+from cvtool.eval.seg.class_map import our_coding
+from cvtool.eval.seg.frame import Frame, Source
+from cvtool.eval.seg.models import MODELS, SegModelSpec, Task
+from cvtool.eval.seg.prompts import class_prompts
+from cvtool.eval.settings import Settings
+from cvtool.media.masks import Ids, StoredMask, describe_unknown
+from cvtool.media.rasters import read_rgb, write_image
+from cvtool.progress import progress
+from cvtool.seeding import digest
+
+# A model that fails on this many images, before it has managed any, is broken.
+_FIRST_FAILURES = 5
+
+
+class ModelRunner:
+    def __init__(
+        self,
+        spec: str,
+        settings: Settings,
+        benchmark: SegBenchmark,
+        train_data: SegBenchmark,
+        frames: Sequence[Frame],
+        seed: int,
+    ) -> None:
+        kind, _, name = spec.partition(":")
+        columns = sorted({frame.column for frame in frames})
+        path = None if settings.prompt is None else Path(settings.prompt)
+        prompts = class_prompts(benchmark.sets, [dataset for dataset, _ in columns], path)
+        self.model = MODELS.get(kind.lower())(
+            SegModelSpec(name, settings.model_args, seed, train_data)
+        )
+        if path and not self.model.uses_prompts:
+            raise UsageError(f"--prompts: {spec} has classes of its own, and reads no prompts.")
+        self.tasks = {(d, m): Task(d, m, benchmark.sets[d], prompts[d]) for d, m in columns}
+        identity = {"model": spec, **self.model.identity()}
+        self.setup = {**identity, "prompts": prompts, "is_foreign": self.model.is_foreign}
+        self.setup_digest = digest(identity, prompts)[:DIGEST_LENGTH]
+        # By dataset, so that a run which takes in another one reuses the masks that it has.
+        self._homes = {
+            dataset: digest(identity, texts, benchmark.sets[dataset].names)[:DIGEST_LENGTH]
+            for dataset, texts in prompts.items()
+        }
+        self._root, self._frames = benchmark.root, frames
+
+    def _stored(self, frame: Frame) -> str:
+        return f"{run_folder.MASKS}/{self._homes[frame.category]}/{frame.id}.png"
+
+    def waiting(self, folder: RunFolder) -> list[Frame]:
+        waiting = [f for f in self._frames if not (folder.path / self._stored(f)).is_file()]
+        if absent := [frame.image for frame in waiting if not (self._root / frame.image).is_file()]:
+            raise CvtoolError(
+                f"{self._root}: {len(absent):,} image(s) are missing: {some(absent)}. "
+                "Build it again."
+            )
+        return waiting
+
+    def run(self, folder: RunFolder) -> tuple[dict[str, Source], dict[str, str]]:
+        """The masks by frame, and the cause for each frame that has none."""
+        waiting = self.waiting(folder)
+        lacking = {frame.id for frame in waiting}
+        folder.put_in_force(self._line(frame) for frame in self._frames if frame.id not in lacking)
+        errors: dict[str, str] = {}
+        with progress("Segmenting", len(waiting)) as tally:
+            for number, frame in enumerate(waiting, 1):
+                try:
+                    write_image(folder.path / self._stored(frame), self._predict(frame))
+                    folder.append([self._line(frame)])
+                except InputError as error:
+                    errors[frame.id] = f"{frame.input} ({frame.modality}): {error}"
+                    folder.append([Prediction(id=frame.id, error=errors[frame.id])])
+                    is_fresh = len(waiting) == len(self._frames)
+                    if is_fresh and len(errors) == number == _FIRST_FAILURES:
+                        raise CvtoolError(
+                            f"The model failed on its first {number} images. {errors[frame.id]}"
+                        ) from None
+                tally.advance()
+        made = (frame for frame in self._frames if frame.id not in errors)
+        return {frame.id: Source(f"{folder.path}/{self._stored(frame)}") for frame in made}, errors
+
+    def _line(self, frame: Frame) -> Prediction:
+        return Prediction(id=frame.id, response=self._stored(frame))
+
+    def _predict(self, frame: Frame) -> Ids:
+        task, path = self.tasks[frame.column], self._root / frame.image
+        image = read_rgb(path)
+        try:
+            said = self.model.predict(image, task, path)
+        except (RuntimeError, ValueError, MemoryError) as error:
+            raise InputError(f"{type(error).__name__}: {str(error)[:300]}") from error
+        if said.shape != image.shape[:2]:
+            raise InputError(
+                f"the model gave the shape {said.shape}. Give ids of the shape {image.shape[:2]}, "
+                f"or scores of the shape ({len(task.prompts)}, rows, columns)."
+            )
+        ids, unknown = our_coding(task.classes).decode(StoredMask(said))
+        if unknown:
+            raise InputError(
+                f"the model gave {describe_unknown(unknown)}. "
+                f"Ids run from 0 to {len(task.prompts) - 1}."
+            )
+        return ids

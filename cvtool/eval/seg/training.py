@@ -1,0 +1,81 @@
+"""`--trained-on`: what a model was trained on, and which of the scored scenes were in it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from cvtool.errors import UsageError, choices_hint
+from cvtool.eval.notes import Notes, some
+from cvtool.eval.seg.benchmark import SegBenchmark
+from cvtool.eval.seg.frame import Frame
+from cvtool.files.tables import column_name
+from cvtool.schemas.seg import SegSet
+
+
+@dataclass(frozen=True)
+class Training:
+    names: list[str]
+    sets: list[SegSet]
+    # None when the training data is not at hand.
+    is_simulated: bool | None
+    # The scored datasets that could be checked for leakage, and their scenes that leak.
+    checked: set[str]
+    leaked: set[str]
+
+    def describe(self) -> dict[str, Any]:
+        return {"datasets": self.names, "simulated": self.is_simulated}
+
+
+def parse_trained_on(texts: Sequence[str]) -> dict[str, list[str]]:
+    """Splits by dataset, from `mfnet` or `mfnet:train+val`."""
+    parts = [text.partition(":") for text in texts]
+    if not all(column_name(name) for name, _, _ in parts):
+        raise UsageError("--trained-on: write NAME, or NAME:SPLIT+SPLIT, as in mfnet:train+val.")
+    return {column_name(n): [s for s in rest.lower().split("+") if s] for n, _, rest in parts}
+
+
+def find_training(
+    asked: dict[str, list[str]],
+    data: SegBenchmark,
+    tested: SegBenchmark,
+    frames: Sequence[Frame],
+    jobs: int | None,
+    notes: Notes,
+) -> Training:
+    from cvtool.eval.seg.leakage import same_scenes, scene_images
+
+    checked = {frame.category for frame in frames}
+    if absent := [name for name in asked if name not in data.sets]:
+        notes.warn(
+            f"{data.root} does not hold {some(absent)}, so leakage and common classes are not "
+            f"checked. It holds {some(data.sets, 20)}. Build it too, or give --train-data."
+        )
+        return Training(list(asked), [], None, set(), set())
+    images = [image for image in scene_images(data) if image.dataset in asked]
+    splits = {}
+    for name, wanted in asked.items():
+        present = sorted({image.split for image in images if image.dataset == name})
+        for split in wanted:
+            if split not in present:
+                raise UsageError(f"--trained-on {name}:{split}: {choices_hint(split, present)}")
+        splits[name] = wanted or (["train"] if "train" in present else present)
+        if not wanted and "train" not in present:
+            checked.discard(name)
+            notes.warn(
+                f"{data.root} has no train split of {name}. Other datasets are checked against "
+                f"its {some(present)} scenes instead, so leakage may be missed."
+            )
+    seen = [image for image in images if image.split in splits[image.dataset]]
+    scenes = {frame.scene for frame in frames if frame.category in checked}
+    scored = [image for image in scene_images(tested) if image.scene in scenes]
+    leaked = {match.first.scene for match in same_scenes(scored, seen, jobs, notes).matches}
+    # An image too plain to be matched by its look is still known by its files.
+    keys = {image.key for image in seen if data.root == tested.root}
+    leaked |= {i.scene for i in scored if i.key in keys and i.split in splits.get(i.dataset, ())}
+    if leaked:
+        notes.warn(
+            f"{len(leaked):,} of the {len(scenes):,} scored scenes are also in the training data: "
+            f"{some(sorted(leaked))}. `miou_unleaked` leaves them out."
+        )
+    sets = [data.sets[name] for name in asked]
+    return Training(list(asked), sets, all(image.is_simulated for image in seen), checked, leaked)

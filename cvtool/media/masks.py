@@ -1,0 +1,150 @@
+"""From a mask as it was saved, in ids or in colours, to class ids."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cvtool.errors import InputError
+from cvtool.media.rasters import (
+    MAX_PIXELS,
+    TIFF_SUFFIXES,
+    open_picture,
+    open_raster,
+    palette_of,
+)
+from cvtool.media.runs import joint_runs
+from cvtool.schemas.seg import IGNORE, Colour
+
+Ids = NDArray[np.uint8]
+# Pixels by the value, or the colour, that no class has.
+Unknown = Counter[float | Colour]
+
+MASK_SUFFIXES = (".png", ".bmp", ".npy", *TIFF_SUFFIXES)
+LOSSY = "{}: is a JPEG, whose compression changes ids and colours. Save masks as PNG."
+_UNKNOWN_SHOWN = 4
+
+
+@dataclass(frozen=True)
+class StoredMask:
+    # Rows and columns, and then bands if it has several.
+    pixels: NDArray[Any]
+    palette: NDArray[np.uint8] | None = None
+
+
+@dataclass(frozen=True)
+class Coding:
+    """The class id, or 255, that each value and each colour stands for."""
+
+    values: Mapping[int, int]
+    colours: Mapping[Colour, int]
+
+    @cached_property
+    def _unchanged_below(self) -> int:
+        return next(value for value in range(257) if self.values.get(value) != value)
+
+    def decode(self, mask: StoredMask) -> tuple[Ids, Unknown]:
+        """What is unknown comes back as 255, and is counted. The caller must report it."""
+        pixels = mask.pixels
+        if pixels.ndim == 3 and pixels.shape[2] < 3:
+            pixels = pixels[..., 0]  # Grey, perhaps with alpha.
+        if pixels.ndim == 3:
+            return self._from_colours(pixels)
+        if mask.palette is not None and self._is_ours(mask.palette):
+            table = dict(enumerate(map(tuple, mask.palette.tolist())))
+            return _translate(pixels, lambda index: table.get(index, index), self.colours)
+        if pixels.dtype == np.uint8 and int(pixels.max()) < self._unchanged_below:
+            return pixels, Counter()
+        return _translate(pixels, lambda value: value, self.values)
+
+    def _is_ours(self, palette: NDArray[np.uint8]) -> bool:
+        """An optimizer renumbers a palette's entries, so class colours outrank their indices."""
+        listed = set(map(tuple, palette.tolist())) - {(0, 0, 0)}
+        return 2 * len(listed & set(self.colours)) > len(listed)
+
+    def _from_colours(self, pixels: NDArray[Any]) -> tuple[Ids, Unknown]:
+        if pixels.dtype == np.uint8:
+            ids, unknown = _translate(_packed(pixels), _unpacked, self.colours)
+            if not unknown:
+                return ids, unknown
+        else:
+            ids = np.full(pixels.shape[:2], IGNORE, np.uint8)
+            unknown = Counter({tuple(pixels[0, 0, :3].tolist()): ids.size})
+        if (pixels[..., 1:3] == pixels[..., :1]).all():
+            return self.decode(StoredMask(pixels[..., 0]))  # Ids, saved in three equal bands.
+        return ids, unknown
+
+
+def _packed(pixels: NDArray[np.uint8]) -> NDArray[np.uint32]:
+    """One number for each pixel, of which the lowest three bytes are its colour."""
+    if pixels.shape[2] != 4:
+        padded = np.zeros((*pixels.shape[:2], 4), np.uint8)
+        for band in range(3):
+            padded[..., band] = pixels[..., band]
+        pixels = padded
+    return np.ascontiguousarray(pixels).view("<u4")[..., 0]
+
+
+def _unpacked(number: int) -> Colour:
+    return number & 255, number >> 8 & 255, number >> 16 & 255
+
+
+def _translate(pixels: NDArray[Any], key_of: Any, table: Mapping[Any, int]) -> tuple[Ids, Unknown]:
+    (values,), lengths = joint_runs(pixels)
+    present, index = np.unique(values, return_inverse=True)
+    keys = [key_of(value) for value in present.tolist()]
+    unknown: Unknown = Counter()
+    if any(key not in table for key in keys):
+        for key, count in zip(keys, np.bincount(index, lengths).tolist(), strict=True):
+            if key not in table:
+                unknown[key] += int(count)
+    ids = np.array([table.get(key, IGNORE) for key in keys], np.uint8)
+    return np.repeat(ids[index], lengths).reshape(pixels.shape), unknown
+
+
+def describe_unknown(unknown: Unknown) -> str:
+    """Such as `120 pixels of the id(s) 9 (100), 12 (20)`."""
+    common = unknown.most_common(_UNKNOWN_SHOWN)
+    noun = "unknown colour(s)" if isinstance(common[0][0], tuple) else "out-of-range id(s)"
+    listed = ", ".join(f"{key} ({count:,})" for key, count in common)
+    more = f" and {len(unknown) - len(common):,} more" if len(unknown) > len(common) else ""
+    return f"{unknown.total():,} pixels of the {noun} {listed}{more}"
+
+
+def read_mask(path: str) -> StoredMask:
+    """A whole mask: an image, or an array that NumPy saved."""
+    name = path.lower()
+    if name.endswith(".npy"):
+        return StoredMask(_read_array(path))
+    if name.endswith(TIFF_SUFFIXES):
+        with open_raster(Path(path)) as raster:
+            return StoredMask(raster.read(), raster.palette)
+    with open_picture(path) as image:
+        if image.format == "JPEG":
+            raise InputError(LOSSY.format(path))
+        if image.mode == "RGB":
+            # Four bytes a pixel, as Pillow holds them, are quicker both to get and to compare.
+            pixels = np.frombuffer(image.tobytes("raw", "RGBX"), np.uint8)
+            return StoredMask(pixels.reshape(image.height, image.width, 4))
+        pixels = np.asarray(image)
+        palette = palette_of(image) if image.mode == "P" else None
+    return StoredMask(pixels.astype(np.uint8) if pixels.dtype == bool else pixels, palette)
+
+
+def _read_array(path: str) -> NDArray[Any]:
+    try:
+        array = np.load(path, mmap_mode="r", allow_pickle=False)
+    except (OSError, ValueError, EOFError) as error:
+        raise InputError(f"{path}: is not an array of numbers ({error}). Save it again.") from None
+    pixels = array[0] if array.ndim == 3 and len(array) == 1 else array
+    if pixels.ndim != 2 or not 0 < pixels.size <= MAX_PIXELS or pixels.dtype.kind not in "buif":
+        raise InputError(
+            f"{path}: is {array.dtype} of shape {array.shape}. Save one class id for each pixel, "
+            "as the argmax of the scores."
+        )
+    return np.array(pixels, np.uint8 if pixels.dtype == bool else None)

@@ -1,0 +1,214 @@
+"""Still images with every band that they hold. A TIFF is read one window at a time."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, UnidentifiedImageError
+
+from cvtool.errors import InputError
+from cvtool.files.atomic import replacing
+from cvtool.schemas.seg import Window
+
+TIFF_SUFFIXES = (".tif", ".tiff")
+IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".webp", *TIFF_SUFFIXES)
+# For what is decoded whole, and for each side of what is read by windows.
+MAX_PIXELS = 160_000_000
+MAX_TIFF_SIDE = 200_000
+
+_FORMATS = ("PNG", "JPEG", "BMP", "WEBP", "TIFF")
+_GDAL_CACHE_BYTES = 128 * 2**20
+_EXIF_ORIENTATION = 0x0112
+_DAMAGED = "{}: cannot be read as an image ({}). Download or write it again."
+
+
+@dataclass(frozen=True)
+class Georeference:
+    crs: str | None
+    transform: list[float]
+
+    def of(self, window: Window) -> "Georeference":
+        a, b, c, d, e, f = self.transform
+        x, y = window[:2]
+        return Georeference(self.crs, [a, b, c + a * x + b * y, d, e, f + d * x + e * y])
+
+
+class Raster:
+    """`read` gives rows, columns and bands. With a `palette`, its one band indexes that."""
+
+    path: Path
+    size: tuple[int, int]
+    bands: int
+    dtype: np.dtype[Any]
+    palette: NDArray[np.uint8] | None = None
+    georeference: Georeference | None = None
+    # PNG, JPEG, TIFF and so on.
+    format: str
+    # Whether a copy of the file gives these same pixels in every library.
+    is_plain: bool = False
+    nodata: float | None = None
+
+    def read(self, window: Window | None = None, bands: Sequence[int] = ()) -> NDArray[Any]:
+        raise NotImplementedError
+
+    def sample(self, bands: Sequence[int], side: int = 1024) -> NDArray[Any]:
+        """Evenly spread pixels, for statistics of the whole."""
+        step = -(-max(self.size) // side)
+        return self.read(None, bands)[::step, ::step]
+
+
+class _Decoded(Raster):
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with open_picture(path) as image:
+            self.format, self.size = str(image.format), image.size
+            self.is_plain = (
+                image.mode in ("RGB", "L")
+                and self.format in ("PNG", "JPEG")
+                and "transparency" not in image.info
+                and image.getexif().get(_EXIF_ORIENTATION, 1) == 1
+            )
+            if image.mode == "P":
+                self.palette = palette_of(image)
+            is_odd = image.mode in ("CMYK", "YCbCr")
+            pixels = np.asarray(image.convert("RGB") if is_odd else image)
+        if self.format == "PNG" and pixels.ndim == 3 and _png_depth(path) == 16:
+            pixels, self.is_plain = _deep_png(path), False
+        self._pixels = np.atleast_3d(pixels.astype(np.uint8) if pixels.dtype == bool else pixels)
+        self.bands, self.dtype = self._pixels.shape[2], self._pixels.dtype
+
+    def read(self, window: Window | None = None, bands: Sequence[int] = ()) -> NDArray[Any]:
+        x, y, width, height = window or (0, 0, *self.size)
+        part = self._pixels[y : y + height, x : x + width]
+        return part[..., list(bands)] if bands else part
+
+
+def _png_depth(path: Path) -> int:
+    with path.open("rb") as file:
+        return file.read(25)[24]
+
+
+def _deep_png(path: Path) -> NDArray[Any]:
+    """Pillow keeps only the high byte of 16-bit colour."""
+    import cv2
+
+    pixels = np.asarray(cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED))
+    return pixels[..., [2, 1, 0, 3][: pixels.shape[2]]]
+
+
+class _Tiff(Raster):
+    def __init__(self, path: Path, file: Any) -> None:
+        self.path, self._file, self.format = path, file, "TIFF"
+        self.size, self.bands = (file.width, file.height), file.count
+        self.dtype, self.nodata = np.dtype(file.dtypes[0]), file.nodata
+        if max(self.size) > MAX_TIFF_SIDE:
+            raise InputError(f"{path}: is over the limit of {MAX_TIFF_SIDE:,} px a side. Split it.")
+        if file.colorinterp[0].name == "palette":
+            table = file.colormap(1)
+            self.palette = np.array([table[index][:3] for index in sorted(table)], np.uint8)
+        if not file.transform.is_identity:
+            crs = file.crs.to_string() if file.crs else None
+            self.georeference = Georeference(crs, list(file.transform)[:6])
+
+    def read(self, window: Window | None = None, bands: Sequence[int] = ()) -> NDArray[Any]:
+        x, y, width, height = window or (0, 0, *self.size)
+        _refuse_large(self.path, width, height)
+        return self._read(bands, window=((y, y + height), (x, x + width)))
+
+    def sample(self, bands: Sequence[int], side: int = 1024) -> NDArray[Any]:
+        return self._read(bands, out_shape=(min(side, self.size[1]), min(side, self.size[0])))
+
+    def _read(self, bands: Sequence[int], **where: Any) -> NDArray[Any]:
+        try:
+            pixels = self._file.read([band + 1 for band in bands or range(self.bands)], **where)
+        except OSError as error:
+            raise InputError(_DAMAGED.format(self.path, error.__cause__ or error)) from None
+        return np.moveaxis(np.asarray(pixels), 0, -1)
+
+
+@contextmanager
+def open_raster(path: Path) -> Iterator[Raster]:
+    if path.suffix.lower() not in TIFF_SUFFIXES:
+        yield _Decoded(path)
+        return
+    with _rasterio() as rasterio:
+        try:
+            # The driver is fixed, since other formats can point GDAL at other files and hosts.
+            file = rasterio.open(path.absolute(), driver="GTiff")
+        except OSError as error:
+            raise InputError(_DAMAGED.format(path, "it is not a whole TIFF")) from error
+        with file:
+            yield _Tiff(path, file)
+
+
+@contextmanager
+def _rasterio() -> Iterator[Any]:
+    import rasterio
+
+    with warnings.catch_warnings(), rasterio.Env(GDAL_CACHEMAX=_GDAL_CACHE_BYTES):
+        warnings.simplefilter("ignore", rasterio.errors.NotGeoreferencedWarning)
+        yield rasterio
+
+
+@contextmanager
+def open_picture(path: Path | str) -> Iterator[Image.Image]:
+    """Decoded by Pillow, with its faults as ours."""
+    try:
+        with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
+            image = Image.open(path, formats=_FORMATS)
+        with image:
+            _refuse_large(path, *image.size)
+            image.load()
+            yield image
+    except Image.DecompressionBombError:
+        raise _too_large(path) from None
+    except (OSError, SyntaxError, ValueError) as error:
+        is_unknown = isinstance(error, UnidentifiedImageError)
+        cause = "unknown format" if is_unknown else getattr(error, "strerror", None) or error
+        raise InputError(_DAMAGED.format(path, cause)) from None
+
+
+def palette_of(image: Image.Image) -> NDArray[np.uint8]:
+    return np.array(image.getpalette() or [], np.uint8).reshape(-1, 3)
+
+
+def _refuse_large(path: Path | str, width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise _too_large(path)
+
+
+def _too_large(path: Path | str) -> InputError:
+    return InputError(
+        f"{path}: is over the limit of {MAX_PIXELS // 10**6} megapixels for an image that is read "
+        "whole. Give it in tiles, or, to a build that tiles, as a TIFF."
+    )
+
+
+def read_rgb(path: Path) -> NDArray[np.uint8]:
+    """A stored image as a model sees it. One band is repeated three times."""
+    with open_picture(path) as image:
+        return np.array(image.convert("RGB"))
+
+
+def write_image(path: Path, pixels: NDArray[np.uint8], where: Georeference | None = None) -> None:
+    """Without loss: as a GeoTIFF if it has a place on the map, else as a PNG."""
+    pixels = np.atleast_3d(pixels)
+    height, width, bands = pixels.shape
+    with replacing(path) as scratch:
+        if where is None:
+            picture = Image.fromarray(pixels[..., 0] if bands == 1 else pixels)
+            picture.save(scratch, "PNG", compress_level=1)
+            return
+        with _rasterio() as rasterio:
+            shape = {"width": width, "height": height, "count": bands, "dtype": "uint8"}
+            place = {"crs": where.crs, "transform": rasterio.Affine(*where.transform)}
+            # In memory first, since GDAL does not raise when a disk fills as it closes a file.
+            with rasterio.MemoryFile() as memory:
+                with memory.open(driver="GTiff", compress="deflate", **shape, **place) as file:
+                    file.write(np.moveaxis(pixels, -1, 0))
+                scratch.write_bytes(memory.read())

@@ -1,0 +1,93 @@
+"""The records of a `seg` dataset: its tiles, and the classes of each dataset that it holds."""
+
+from typing import Annotated, Literal, get_args
+
+from pydantic import Field
+
+from cvtool.files.tables import column_name
+from cvtool.schemas.records import MediaFile, Record
+
+BENCHMARK = "seg"
+IGNORE = 255
+MAX_CLASSES = 255
+# The split of a scene whose dataset has official lists that were not found.
+UNSPLIT = "unsplit"
+
+Modality = Literal["rgb", "ir", "sar"]
+MODALITIES: tuple[Modality, ...] = get_args(Modality)
+# What folders of each sensor's files are called.
+MODALITY_NAMES: dict[str, Modality] = {
+    **dict.fromkeys(("rgb", "vi", "visible", "eo", "color", "rgb_images"), "rgb"),
+    **dict.fromkeys(("ir", "infrared", "thermal", "thermal8", "irrg", "ir_images"), "ir"),
+    **dict.fromkeys(("sar", "sar_images"), "sar"),
+}
+
+_Level = Annotated[int, Field(ge=0, le=255)]
+Colour = tuple[_Level, _Level, _Level]
+# x, y, width, height
+Window = tuple[int, int, int, int]
+
+
+class SegClass(Record):
+    """Its id is its place in the list."""
+
+    name: str
+    colour: Colour
+    of_interest: bool = True
+    prompts: list[str] = Field([], description="What a model is told, where not the name.")
+    common: str | None = Field(None, description="Its word in the shared vocabulary, if set.")
+
+
+class SegSet(Record):
+    """One entry of `datasets` in `dataset.json`."""
+
+    title: str
+    classes: list[SegClass] = Field(min_length=1, max_length=MAX_CLASSES)
+    ignored_colours: list[Colour] = Field([], description="Colours that mean no class.")
+    numberings: dict[str, dict[int, int]] = Field(
+        {}, description="Other numberings in use, by name: from their value to our id, or 255."
+    )
+    evaluated_splits: list[str] = Field(description="What a model is run on, unless told.")
+    official: "SegSet | None" = Field(
+        None, description="The official protocol's view of the same files, if they serve it too."
+    )
+
+    @property
+    def names(self) -> list[str]:
+        return [entry.name for entry in self.classes]
+
+    @property
+    def colours(self) -> dict[Colour, int]:
+        ignored = dict.fromkeys(self.ignored_colours, IGNORE)
+        return ignored | {entry.colour: index for index, entry in enumerate(self.classes)}
+
+    def id_of(self, name: str) -> int | None:
+        """Whatever the letter case, and with spaces, hyphens and underscores alike."""
+        names = [column_name(known) or known for known in self.names]
+        wanted = column_name(name) or name
+        return names.index(wanted) if wanted in names else None
+
+
+class Tile(Record):
+    """An asset: a whole image or a part of one, in each sensor that shares its pixels."""
+
+    id: str
+    source: str = Field(description="The kind of source, as in --source.")
+    dataset: str
+    scene: str = Field(description="Shared by the tiles and the sensors of one source image.")
+    input: str = Field(description="The source file, relative to its source's root.")
+    inputs: dict[str, str] = Field(description="The source file of each sensor, and of the mask.")
+    input_sha256: str
+    place: str = Field(description="The video, flight or image. Intervals resample these.")
+    split: str
+    media: dict[Modality, MediaFile]
+    mask: MediaFile | None = Field(None, description="Absent where the source has no label.")
+    width: int
+    height: int
+    window: Window = Field(description="x, y, width and height in the source, without padding.")
+    source_size: tuple[int, int]
+    tile: int | None = Field(None, description="Row by row from 0. Absent for a whole image.")
+    crs: str | None = None
+    transform: list[float] | None = Field(None, description="From pixel to map: a, b, c, d, e, f.")
+    class_pixels: dict[int, int] = Field({}, description="By class id, with 255 for ignored.")
+    tags: dict[str, str] = Field({}, description="An item's, less its modality and place.")
