@@ -37,7 +37,8 @@ def _model_args(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -
 @click.option(
     "--model",
     metavar="SPEC",
-    help="random, constant:A, openai:NAME, hf:NAME or python:MODULE:FUNCTION. "
+    help="random, constant:A, openai:NAME, hf:NAME, python:MODULE:FUNCTION, geometry or "
+    "trajectories:DIR. "
     "For seg: siglip, clip:NAME, hf:NAME, probe:DATASET, python:, random or constant:CLASS.",
 )
 @click.option(
