@@ -132,6 +132,9 @@ def _csv_rows(
             [names[cell] for cell in cells] == header
         ):
             continue  # Files joined end to end repeat their header.
+        if not any(cells) and len(cells) < 2:
+            yield Row(path, number, {})  # A blank line, unlike a row of empty cells.
+            continue
         fault = None
         if any(cells[len(header) :]):
             fault = (

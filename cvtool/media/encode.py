@@ -15,7 +15,8 @@ from cvtool.files.atomic import replacing
 from cvtool.media.frames import Colour, Pixels, mirrored
 from cvtool.schemas.records import Variant, is_mirrored, is_reversed
 
-X264_OPTIONS = {"preset": "veryfast", "crf": "21"}
+# Without `cpu-independent`, x264's bytes on AVX-512 depend on what its memory held before.
+X264_OPTIONS = {"preset": "veryfast", "crf": "21", "x264-params": "cpu-independent=1"}
 
 
 class FrameStore:

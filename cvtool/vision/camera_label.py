@@ -18,6 +18,7 @@ _DIRECTION_SPREAD = 3.5
 _TURN_SPREAD = 1.2
 # A picture that slides this far, in lengths of its longer side, is no camera at rest.
 _SLIDE = 0.2
+_LURCH = 5
 
 
 def label_camera(path: Path, extent: float, thresholds: Thresholds) -> Findings:
@@ -64,6 +65,8 @@ def label_camera(path: Path, extent: float, thresholds: Thresholds) -> Findings:
         # It scales a turn too, and on a curve the direction of travel follows half of that.
         bend = math.hypot(bend, (angles.yaw or 0) / 2 * path.focal_spread)
         clearance = directions.move_clearance(angles.azimuth, angles.elevation)
+        if _lurches(path):
+            decisive /= 2
         found.state(
             "camera_move",
             quality * decisive * sureness(clearance, math.hypot(_DIRECTION_SPREAD, bend)),
@@ -73,6 +76,12 @@ def label_camera(path: Path, extent: float, thresholds: Thresholds) -> Findings:
         _orbit(found, path, quality * decisive)
     _zoom(found, path, quality * decisive)
     return found
+
+
+def _lurches(path: Path) -> bool:
+    """One leg far quicker than all the rest is more likely a wrong fit, and it outweighs them."""
+    speeds = sorted(leg.length / (leg.end.time - leg.start.time) for leg in path.legs if leg.length)
+    return len(speeds) > 1 and speeds[-1] > _LURCH * speeds[-2]
 
 
 def _only_slides(path: Path, extent: float) -> bool:

@@ -101,7 +101,9 @@ def _key_frames(snapshots: Sequence[Snapshot], share: float) -> list[Snapshot]:
         # Many new corners are lost at once, so only those that last a step are counted.
         key = np.intersect1d(snapshots[keys[-1]].ids, snapshots[keys[-1] + 1].ids, True)
         left = np.isin(snapshots[index].ids, key, True).sum()
-        if left < max(share * len(key), MIN_POINTS) and index - 1 > keys[-1]:
+        # Two views of a few points fit several motions, so where points are scarce legs are short.
+        least = max(share * len(key), min(2 * MIN_POINTS, 0.75 * len(key)), MIN_POINTS)
+        if left < least and index - 1 > keys[-1]:
             keys.append(index - 1)
     keys.append(len(snapshots) - 1)
     # A stub at the end would have too little parallax to show travel.

@@ -15,10 +15,6 @@ from cvtool.vision.two_views import Belief, fit_travel, fit_turn, no_turn
 # Of the logarithm of focal length: lenses from about 45° to 100° are usual.
 _FOCAL_SPREAD = 0.3
 _MIN_FIT_SHARE = 0.45
-# Freeing the zoom must cut the misfit to this share before a travelling camera is said to zoom.
-_ZOOM_GAIN = 0.6
-# And by this much: straight ahead, any zoom fits about as well, and a few strays would pick one.
-_MIN_ZOOM_GAIN = 0.12
 
 
 @dataclass(frozen=True)
@@ -70,11 +66,7 @@ def _refit(leg: Leg, focal: Belief) -> Leg:
         return replace(leg, turn=no_turn(leg.pair, focal))
     if leg.travel is None:
         return replace(leg, turn=fit_turn(leg.pair, focal, leg.turn))
-    fixed = fit_travel(leg.pair, focal, leg.turn, leg.travel)
-    zooming = fit_travel(leg.pair, focal, leg.turn, fixed, zoom_spread=0.2)
-    cost = fixed.cost(leg.pair)
-    gains = zooming.cost(leg.pair) < min(_ZOOM_GAIN * cost, cost - _MIN_ZOOM_GAIN)
-    return replace(leg, travel=zooming if gains and abs(zooming.zoom - 1) > 0.02 else fixed)
+    return replace(leg, travel=fit_travel(leg.pair, focal, leg.turn, leg.travel))
 
 
 def _with_lengths(legs: Sequence[Leg]) -> list[Leg]:

@@ -15,8 +15,18 @@ from cvtool.schemas.geometry import Array
 # Parameters are a rotation vector, the logarithms of focal length and zoom, and a direction.
 _TURN, _FOCAL, _ZOOM, _TRAVEL = slice(0, 3), 3, 4, slice(5, 8)
 _STEP = 1e-5
+# The spread of a parameter that is not to change.
+_HELD = 1e-4
 # Neighbouring tracks drift together, so they are worth fewer independent measurements.
 _INDEPENDENT_SHARE = 0.1
+# The axes, and four ways round straight ahead. Their opposites fit alike.
+_START_WAYS = np.vstack([np.eye(3), [[x, y, 0.8] for x in (-0.42, 0.42) for y in (-0.42, 0.42)]])
+_FOLLOWED = 3
+_LENS_COST = 0.002
+# Freeing the zoom must cut the misfit to this share before a travelling camera is said to zoom.
+_ZOOM_GAIN = 0.6
+# And by this much: straight ahead, any zoom fits about as well, and a few strays would pick one.
+_MIN_ZOOM_GAIN = 0.12
 
 # For each step of a fit, the error in pixels at which a point's weight halves.
 _Scales = tuple[float, ...]
@@ -101,25 +111,48 @@ def fit_turn(pair: Pair, focal: Belief, earlier: Fit | None = None) -> Fit:
     return min(fits, key=lambda fit: fit.cost(pair, 1.5))
 
 
-def fit_travel(
-    pair: Pair, focal: Belief, turn: Fit, earlier: Fit | None = None, zoom_spread: float = 1e-4
+def fit_travel(pair: Pair, focal: Belief, turn: Fit, earlier: Fit | None = None) -> Fit:
+    """The turn and direction of travel that put most of the picture in front of the camera.
+
+    It has a zoom only if that fits far better.
+    """
+    fixed = _search_travel(pair, focal, turn, earlier, _HELD)
+    if (cost := _misfit(fixed, pair, focal)) <= _MIN_ZOOM_GAIN:
+        return fixed
+    zooming = _search_travel(pair, focal, turn, earlier, 0.2)
+    gains = _misfit(zooming, pair, focal) < min(_ZOOM_GAIN * cost, cost - _MIN_ZOOM_GAIN)
+    return zooming if gains and abs(zooming.zoom - 1) > 0.02 else fixed
+
+
+def _misfit(fit: Fit, pair: Pair, focal: Belief) -> float:
+    """Through a long enough lens, a turn passes for almost anything. So an odd lens costs too."""
+    deviations = (fit.parameters[_FOCAL] - focal.value) / focal.spread
+    return fit.cost(pair) + _LENS_COST * float(deviations) ** 2
+
+
+def _search_travel(
+    pair: Pair, focal: Belief, turn: Fit, earlier: Fit | None, zoom_spread: float
 ) -> Fit:
-    """The turn and direction of travel that put most of the picture in front of the camera."""
-    scales: _Scales
+    def best_first(starts: list[Array], scales: _Scales) -> list[Fit]:
+        refined = (_refine(_epipolar, pair, start, scales, focal, zoom_spread) for start in starts)
+        fits = (_in_front(pair, Fit(*result)) for result in refined)
+        return sorted(fits, key=lambda fit: _misfit(fit, pair, focal))
+
     if earlier is not None:
-        starts, scales = [earlier.parameters], (1.0, 1.0, 0.7, 0.7, 0.7, 0.7)
-    else:
-        starts, scales = _travel_starts(pair, focal, turn), (4.0, 3.0, 2.0, 1.0, 1.0, 0.7)
-    fits = [
-        _in_front(pair, Fit(*_refine(_epipolar, pair, start, scales, focal, zoom_spread)))
-        for start in starts
-    ]
-    return min(fits, key=lambda fit: fit.cost(pair))
+        return best_first([earlier.parameters], (1.0, 1.0, 0.7, 0.7, 0.7, 0.7))[0]
+    rough = best_first(_travel_starts(pair, focal, turn, zoom_spread), (3.0, 2.0, 1.5, 1.0))
+    # A start in the right valley may still be far from its floor, so several are followed down.
+    return best_first([fit.parameters for fit in rough[:_FOLLOWED]], (1.0,) * 3 + (0.7,) * 5)[0]
 
 
-def _travel_starts(pair: Pair, focal: Belief, turn: Fit) -> list[Array]:
+def _travel_starts(pair: Pair, focal: Belief, turn: Fit, zoom_spread: float) -> list[Array]:
     """A turn can pass for sideways travel, so no one start is trusted."""
-    starts = [np.array([*turn.parameters[_TURN], focal.value, 0, *axis]) for axis in np.eye(3)]
+    # The turn's fit has absorbed some of the travel. So each way first gets the turn that suits it.
+    starts = [
+        _refine(_epipolar, pair, start, (16.0, 8.0, 4.0), focal, zoom_spread, holds_way=True)[0]
+        for way in _START_WAYS
+        for start in [np.array([*turn.parameters[_TURN], focal.value, 0, *way])]
+    ]
     lens = np.diag([np.exp(focal.value), np.exp(focal.value), 1.0])
     essential, agrees = cv2.findEssentialMat(
         pair.first, pair.second, lens, cv2.USAC_FAST, 0.99, 1.5
@@ -169,6 +202,7 @@ def _refine(
     scales: _Scales,
     focal: Belief,
     zoom_spread: float,
+    holds_way: bool = False,
 ) -> tuple[Array, Array, float]:
     """Gauss-Newton with Cauchy weights that narrow at each step.
 
@@ -179,6 +213,9 @@ def _refine(
     expected, stiffness = np.zeros(count), np.zeros(count)
     expected[_FOCAL] = focal.value
     stiffness[[_FOCAL, _ZOOM]] = 1 / np.square([focal.spread, zoom_spread])
+    if holds_way:
+        expected[_TRAVEL] = start[_TRAVEL]
+        stiffness[_FOCAL] = stiffness[_TRAVEL] = _HELD**-2
     nudges = _STEP * np.vstack([np.zeros(count), np.eye(count)])
     for scale in scales:
         values = residuals(pair, parameters + nudges)

@@ -14,9 +14,9 @@ PICTURE = f"{'0' * 24}.png"
 
 @pytest.fixture
 def backend(tmp_path):
-    """The recorded click is on the patch, and the recorded box lies round the smaller one."""
+    """The recorded click is on the patch, and the recorded box lies round the other one."""
     image = np.full((400, 800, 3), 200, np.uint8)
-    image[110:190, 240:360] = image[60:140, 500:620] = (30, 30, 200)
+    image[110:190, 240:360] = image[50:150, 490:630] = (30, 30, 200)
     cv2.imwrite(str(tmp_path / PICTURE), image)
     with (
         sam_backend(GrabCut(), tmp_path) as url,
@@ -40,7 +40,8 @@ def suggestion(backend, body):
 
 
 @pytest.mark.parametrize(
-    ("prompt", "box"), [(1, (240, 110, 120, 80)), (2, (240, 110, 120, 80)), (3, (500, 60, 120, 80))]
+    ("prompt", "box"),
+    [(1, (240, 110, 120, 80)), (2, (240, 110, 120, 80)), (3, (490, 50, 140, 100))],
 )
 def test_a_click_or_a_box_becomes_a_mask_where_the_form_has_a_brush(backend, prompts, prompt, box):
     item = suggestion(backend, prompts[prompt])

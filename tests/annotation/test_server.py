@@ -81,8 +81,9 @@ def test_the_server_is_private(server):
 @one_server
 def test_commands_find_the_served_dataset_and_a_second_server_is_refused(server):
     env = {"CVTOOL_STATE_DIR": str(server.state)}
-    pushed = run_cvtool("annotate", "push", server.root, "--unaided", 0, "--json", env=env)
-    assert [json.loads(pushed.stdout)[name] for name in ("tasks", "uploaded")] == [1, 0]
+    select = ("--project", "select", "--unaided", 0, "--json")
+    pushed = json.loads(run_cvtool("annotate", "push", server.root, *select, env=env).stdout)
+    assert [pushed[name] for name in ("tasks", "uploaded")] == [1, 0]
     report = run_cvtool("annotate", "status", server.root, "--json", env=env)
     assert json.loads(report.stdout)["tasks"] == 1
     assert "served already" in one_line("serve", server.root, "--port", free_port(), env=env)

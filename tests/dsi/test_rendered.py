@@ -136,13 +136,13 @@ def words_for_the_camera(frames):
     """From how pictures behave. y runs down, so a positive spin is clockwise on screen."""
     found = flow(frames)
     (far_x, far_y, far_growth, spin), (near_x, near_y, near_growth, _) = found["far"], found["near"]
+    if min(abs(spin), abs(found["near"][3])) > 0.03 and spin * found["near"][3] > 0:
+        return {"camera_turn": "counterclockwise" if spin > 0 else "clockwise"}
     if far_x * near_x < 0 and min(abs(far_x), abs(near_x)) > 3:
         return {"camera_orbit": "clockwise" if far_x < 0 else "counterclockwise"}
     if abs(near_x) > 12 and far_x * near_x >= 0:
         field = "camera_move" if abs(near_x) > 2 * abs(far_x) else "camera_turn"
         return {field: "left" if near_x > 0 else "right"}
-    if abs(spin) > 0.03:
-        return {"camera_turn": "counterclockwise" if spin > 0 else "clockwise"}
     if abs(far_growth) > 0.03 and abs(far_growth) > 0.8 * abs(near_growth):
         return {"zoom": "in" if far_growth > 0 else "out"}
     if abs(far_y) > 12:
@@ -209,7 +209,8 @@ def test_object_words_are_in_its_own_frame(move, facing):
 
 
 def test_from_the_command_line_always_answering_a_scores_nothing_group_wise(tmp_path):
-    run_cvtool("build", "dsi", "--count", 2, cwd=tmp_path)
+    # glibc fills new memory with this byte, which shows an encoder that reads what it never wrote.
+    run_cvtool("build", "dsi", "--count", 2, cwd=tmp_path, env={"MALLOC_PERTURB_": "77"})
     result = run_cvtool("eval", "out", "--model", "constant:A", "--json", cwd=tmp_path)
     metrics = json.loads(result.stdout)["metrics"]
     assert metrics["group_accuracy"]["value"] == 0

@@ -41,6 +41,10 @@ MOTIONS = {
         lambda s: truck_left(s) | {"zoom": 1.4**-s},
         only(camera_move="left", zoom="out"),
     ),
+    "truck and slight zoom": (
+        lambda s: truck_left(s) | {"zoom": 1.2**-s},
+        only(camera_move="left", zoom="out"),
+    ),
     "orbit": (orbit_clockwise, ("left", "right", "clockwise", "none")),
 }
 

@@ -179,7 +179,7 @@ def _result_rows(path: Path, expected: int, notes: Notes) -> list[Row]:
 
 def _is_blank(row: Row) -> bool:
     """Unlike `,`, a line of nothing or of spaces is one that the authors' script passes over."""
-    return "final_answer" not in row.cells and not any(row.cells.values())
+    return not row.cells
 
 
 DSI_BENCH = Release(
