@@ -204,9 +204,11 @@ def test_real_posed_clips_in_all_four_variants(tmp_path, samples):
     assert result["travel_error"]["n"] == 32
     assert result["travel_error"]["max"] < 45
     assert result["metrics"]["coverage/field=camera_turn"]["value"] == 1
-    # Two clips turn by 8°, near the threshold. The rest turn by 4°, or by 16° and more.
-    wrong_turns = {m["input"] for m in result["mistakes"] if m["field"] == "camera_turn"}
-    assert wrong_turns <= {"0bf152ef84195293.mp4", "0f47577ab3441480.mp4"}
+    # Three clips turn by 8° to 16°, near the threshold. The rest turn by 4°, or by over 20°.
+    near = {"0bf152ef84195293.mp4", "0f47577ab3441480.mp4", "3f79dc32d575bcdc.mp4"}
+    for wrong in (m for m in result["mistakes"] if m["field"] == "camera_turn"):
+        assert wrong["input"] in near
+        assert "none" in (wrong["labelled"], wrong["tracked"])
 
 
 def test_a_fixed_camera_behind_a_large_foreground_is_at_rest(samples):
