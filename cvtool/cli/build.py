@@ -123,12 +123,14 @@ def _show(summary: "BuildSummary") -> None:
     if "rewritten" in counts:
         path = Path(summary.out, "rewritten.csv")
         click.echo(f"{counts['rewritten']} of {counts['rows']} rows are rewritten, in {path}.")
+    by_model = summary.tables.get("origin", {}).get("model")
     if counts.get("unlabelled"):
         click.echo(
             f"{counts['unlabelled']} clips await labels: give them with --labels FILE or "
-            "`cvtool annotate`, or take the tracker's confident ones with --auto-label."
+            "`cvtool annotate`"
+            + ("." if by_model else ", or take the tracker's confident ones with --auto-label.")
         )
-    if by_model := summary.tables.get("origin", {}).get("model"):
+    if by_model:
         click.echo(
             f"{by_model['questions']} questions are model-labelled: nobody has checked them."
         )
