@@ -15,7 +15,7 @@ from cvtool.eval.outcomes import StoredOutcome
 from cvtool.eval.released import RELEASES
 from cvtool.eval.report.comparison_tables import comparison_tables
 from cvtool.eval.report.tables import Table, write_tables
-from cvtool.eval.stats.paired import holm, paired_comparison
+from cvtool.eval.stats.paired import add_holm, paired_comparison
 from cvtool.files.lock import locked
 from cvtool.schemas.dataset import read_records
 
@@ -82,8 +82,7 @@ def _compare_choices(
     pairs = [_pair(first, second, notes) for first, second in combinations(ranked, 2)]
     for metric in ("accuracy", "group_accuracy"):
         tests = [pair["differences"][metric] for pair in pairs if metric in pair["differences"]]
-        for test, adjusted in zip(tests, holm([test["p"] for test in tests]), strict=True):
-            test["p_holm"] = adjusted
+        add_holm(tests)
     return {
         "run_format": run_folder.RUN_FORMAT,
         "runs": [_entry(run, notes) for run in ranked],

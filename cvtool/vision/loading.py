@@ -17,11 +17,12 @@ from cvtool.seeding import digest
 _INSTALL = 'In a clone of cvtool, run: pip install ".[{}]"'
 
 
-def need(module: str, extra: str = "models") -> Any:
+def need(module: str, extra: str = "models", who: str = "This") -> Any:
     try:
         return import_module(module)
     except ImportError as error:
-        raise CvtoolError(f"This needs {error.name or module}. {_INSTALL.format(extra)}") from None
+        absent = error.name or module
+        raise CvtoolError(f"{who} needs {absent}. {_INSTALL.format(extra)}") from None
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,6 @@ from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,7 @@ import numpy as np
 
 from cvtool.errors import CvtoolError
 from cvtool.media.frames import Pixels
+from cvtool.vision.loading import need
 from cvtool.vision.masks import Box, Carrier, Mask, Point, Segment, box_of, grown
 
 DEFAULT_MODEL = "facebook/sam2.1-hiera-tiny"
@@ -27,12 +27,14 @@ _IMAGENET_MEAN, _IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 # The width of a checkpoint's image encoder tells which of the three it is.
 _ARCHITECTURES = {768: "vit_b", 1024: "vit_l", 1280: "vit_h"}
 
+_need = partial(need, who="Segment Anything")
+
 
 class Sam:
     """Computes each image's embedding once, however many prompts it gets."""
 
     def __init__(self) -> None:
-        self._torch = _import("torch")
+        self._torch = _need("torch")
         self._device = "cuda" if self._torch.cuda.is_available() else "cpu"
         self._embeddings: OrderedDict[bytes, Any] = OrderedDict()
         self._lock = threading.Lock()
@@ -87,7 +89,7 @@ class Sam:
 class _Sam2(Sam):
     def __init__(self, name: str) -> None:
         super().__init__()
-        transformers = _import("transformers")
+        transformers = _need("transformers")
         try:
             with _quiet(transformers):
                 kind = transformers.AutoConfig.from_pretrained(name).model_type
@@ -106,7 +108,7 @@ class _Sam2(Sam):
         """SAM 2's own memory of the object, which finds it again after it has been hidden."""
         if not self._has_memory:
             return super().carrier(image, mask)
-        torch, transformers = self._torch, _import("transformers")
+        torch, transformers = self._torch, _need("transformers")
         with _quiet(transformers):
             model = transformers.Sam2VideoModel.from_pretrained(self._name).to(self._device).eval()
         session = transformers.Sam2VideoInferenceSession(
@@ -176,7 +178,7 @@ class _Sam2(Sam):
 class _FirstSam(Sam):
     def __init__(self, path: Path) -> None:
         super().__init__()
-        package = _import("segment_anything")
+        package = _need("segment_anything")
         try:
             # Tensors only: a pickle from elsewhere must not run code.
             weights = self._torch.load(path, map_location="cpu", weights_only=True)
@@ -232,13 +234,3 @@ def _quiet(transformers: Any) -> Iterator[None]:
         yield
     finally:
         transformers.logging.set_verbosity(verbosity)
-
-
-def _import(module: str) -> Any:
-    try:
-        return import_module(module)
-    except ImportError as error:
-        raise CvtoolError(
-            f"Segment Anything needs {error.name or module}. "
-            'In a clone of cvtool, run: pip install ".[models]"'
-        ) from None

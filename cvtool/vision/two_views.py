@@ -147,11 +147,11 @@ def _search_travel(
 
 def _travel_starts(pair: Pair, focal: Belief, turn: Fit, zoom_spread: float) -> list[Array]:
     """A turn can pass for sideways travel, so no one start is trusted."""
+    guesses = [np.array([*turn.parameters[_TURN], focal.value, 0, *way]) for way in _START_WAYS]
     # The turn's fit has absorbed some of the travel. So each way first gets the turn that suits it.
     starts = [
-        _refine(_epipolar, pair, start, (16.0, 8.0, 4.0), focal, zoom_spread, holds_way=True)[0]
-        for way in _START_WAYS
-        for start in [np.array([*turn.parameters[_TURN], focal.value, 0, *way])]
+        _refine(_epipolar, pair, guess, (16.0, 8.0, 4.0), focal, zoom_spread, holds_way=True)[0]
+        for guess in guesses
     ]
     lens = np.diag([np.exp(focal.value), np.exp(focal.value), 1.0])
     essential, agrees = cv2.findEssentialMat(

@@ -15,7 +15,7 @@ from cvtool.eval.seg.frame import column_key
 from cvtool.eval.seg.matrix import cross_domain, matrix_table
 from cvtool.eval.seg.report.tables import Scores, key_of, paper_tables
 from cvtool.eval.seg.statistics import Estimate, PlaceCodes
-from cvtool.eval.stats.paired import holm
+from cvtool.eval.stats.paired import add_holm
 from cvtool.schemas.dataset import scan_records
 from cvtool.schemas.records import Record
 
@@ -75,9 +75,7 @@ def compare_seg(
         notes.warn("The matrix's rows cover different datasets, so their means are not comparable.")
     models.sort(key=lambda model: -model.mean)
     pairs = [pair for a, b in combinations(models, 2) if (pair := _pair(a, b, notes))]
-    tests = [pair["differences"]["miou"] for pair in pairs]
-    for test, adjusted in zip(tests, holm([test["p"] for test in tests]), strict=True):
-        test["p_holm"] = adjusted
+    add_holm([pair["differences"]["miou"] for pair in pairs])
     return {
         "run_format": run_folder.RUN_FORMAT,
         "benchmark": "seg",

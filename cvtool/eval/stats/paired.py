@@ -94,3 +94,9 @@ def holm(p_values: Sequence[float]) -> list[float]:
     for rank, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
         floor = adjusted[index] = max(floor, min(1.0, p_values[index] * (len(p_values) - rank)))
     return adjusted
+
+
+def add_holm(tests: Sequence[dict[str, Any]]) -> None:
+    """Give each test, which has `p`, its `p_holm` among these."""
+    for test, adjusted in zip(tests, holm([test["p"] for test in tests]), strict=True):
+        test["p_holm"] = adjusted

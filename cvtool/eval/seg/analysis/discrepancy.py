@@ -17,7 +17,7 @@ from cvtool.eval.seg.analysis.results import PathLike, writing
 from cvtool.eval.seg.benchmark import open_seg
 from cvtool.eval.seg.frame import Frame
 from cvtool.eval.seg.report.pictures import as_png, as_text, new_figure
-from cvtool.eval.stats.paired import holm
+from cvtool.eval.stats.paired import add_holm
 from cvtool.seeding import digest
 
 NAME = "mmd"
@@ -96,8 +96,7 @@ def compare_domains(
                 random = np.random.default_rng(int(digest(seed, pair["first"], pair["second"]), 16))
                 sides, places = of_domain[rows] == pair["first"], [frames[r].place for r in rows]
                 pair[stage] = mmd_test(vectors[rows], sides, places, permutations, random)
-            for pair, p in zip(pairs, holm([pair[stage]["p"] for pair in pairs]), strict=True):
-                pair[stage]["p_holm"] = p
+            add_holm([pair[stage] for pair in pairs])
         fields = {
             "by": by,
             "model": model,

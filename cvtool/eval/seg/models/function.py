@@ -1,7 +1,5 @@
 """`python:module:function`: the user's own function as a model, such as a wrapper of CAT-Seg."""
 
-import inspect
-import os
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
@@ -10,12 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cvtool.errors import CvtoolError, InputError, UsageError
-from cvtool.eval.models.function import _describe as describe_error
-from cvtool.eval.models.function import _import as import_function
-from cvtool.eval.models.interface import files_fingerprint, redact, without_secrets
+from cvtool.eval.models.imported import ImportedFunction, describe_error
+from cvtool.eval.models.interface import redact, without_secrets
 from cvtool.eval.seg.models.interface import SegModel, SegModelSpec, Task, best_of
-from cvtool.files.atomic import file_sha256
-from cvtool.seeding import digest
 
 _INPUTS = ("image", "classes", "prompts", "modality", "dataset", "path")
 _OTHER_NAMES = dict.fromkeys(("class_names", "names", "labels"), "classes") | {"img": "image"}
@@ -25,9 +20,9 @@ class UsersFunction:
     """It is given those of `inputs` that it names, and the rest from --model-arg."""
 
     def __init__(self, name: str, inputs: Collection[str], args: Mapping[str, Any]) -> None:
-        self._function, self._file = import_function(name)
+        self._function = ImportedFunction(name, args)
         self._args = args
-        signature = inspect.signature(self._function)
+        signature = self._function.signature
         named = {p: _OTHER_NAMES.get(p, p) for p in signature.parameters if p not in args}
         self._inputs = {parameter: given for parameter, given in named.items() if given in inputs}
         try:
@@ -39,19 +34,12 @@ class UsersFunction:
             ) from None
 
     def identity(self) -> dict[str, Any]:
-        """An edit to its file, or to a checkpoint that an argument names, makes another model."""
-        files = {
-            name: digest(files_fingerprint(Path(value)))
-            for name, value in self._args.items()
-            if isinstance(value, str) and os.path.exists(value)  # noqa: PTH110 (any text is safe)
-        }
-        source = file_sha256(self._file) if self._file else None
-        return {"args": without_secrets(self._args), "source_sha256": source, "files": files}
+        return {"args": without_secrets(self._args), **self._function.identity()}
 
     def __call__(self, **inputs: Any) -> NDArray[Any]:
         try:
             given = {parameter: inputs[name] for parameter, name in self._inputs.items()}
-            result = self._function(**given, **self._args)
+            result = self._function(given)
             array = np.asarray(result.detach().cpu() if hasattr(result, "detach") else result)
         except CvtoolError:
             raise
