@@ -2,6 +2,10 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from importlib import import_module
+from typing import Any
+
+INSTALL = 'In a clone of cvtool, run: pip install ".[{}]"'
 
 
 class CvtoolError(Exception):
@@ -22,3 +26,12 @@ def choices_hint(given: str, allowed: Iterable[str]) -> str:
     close = get_close_matches(given.lower(), names, n=1)
     guess = f"Did you mean {close[0]!r}? " if close else ""
     return f"{guess}Allowed: {', '.join(names)}."
+
+
+def need(module: str, extra: str = "models", who: str = "This") -> Any:
+    """Import what an extra provides, or say how to install it."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        absent = error.name or module
+        raise CvtoolError(f"{who} needs {absent}. {INSTALL.format(extra)}") from None

@@ -10,12 +10,12 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from cvtool.annotation.index import RecordIndex
 from cvtool.annotation.task import Task
 from cvtool.errors import CvtoolError, InputError
 from cvtool.files.atomic import replacing, write_text
 from cvtool.files.text import read_json
 from cvtool.schemas import dataset
+from cvtool.schemas.index import RecordIndex
 from cvtool.schemas.records import Asset, Item, Label, Review, Variant, explain
 from cvtool.schemas.truth import labels_in_force
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cvtool.errors import CvtoolError
-from cvtool.vision.loading import Checkpoint, need
+from cvtool.errors import CvtoolError, need
+from cvtool.vision.loading import Checkpoint
 
 Vectors = NDArray[np.float32]
 

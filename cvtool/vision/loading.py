@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -11,18 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from cvtool.errors import CvtoolError
+from cvtool.errors import INSTALL, CvtoolError, need
 from cvtool.seeding import digest
-
-_INSTALL = 'In a clone of cvtool, run: pip install ".[{}]"'
-
-
-def need(module: str, extra: str = "models", who: str = "This") -> Any:
-    try:
-        return import_module(module)
-    except ImportError as error:
-        absent = error.name or module
-        raise CvtoolError(f"{who} needs {absent}. {_INSTALL.format(extra)}") from None
 
 
 @dataclass(frozen=True)
@@ -52,7 +41,7 @@ class Checkpoint:
         except Exception as error:  # The hub and each architecture raise their own kinds.
             cause = " ".join(str(error).split())[:300].rstrip(".")
             is_absent = isinstance(error, ImportError)
-            way_out = _INSTALL.format("models") if is_absent else "Check the name or the folder."
+            way_out = INSTALL.format("models") if is_absent else "Check the name or the folder."
             raise CvtoolError(f"{self.name}: cannot be loaded: {cause}. {way_out}") from error
         finally:
             logging.set_verbosity(verbosity)

@@ -13,9 +13,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from cvtool.errors import CvtoolError
+from cvtool.errors import CvtoolError, need
 from cvtool.media.frames import Pixels
-from cvtool.vision.loading import need
 from cvtool.vision.masks import Box, Carrier, Mask, Point, Segment, box_of, grown
 
 DEFAULT_MODEL = "facebook/sam2.1-hiera-tiny"

@@ -15,11 +15,11 @@ from sklearn.model_selection import GroupKFold
 from cvtool.builders.dsi.rendered.moves import Move
 from cvtool.builders.dsi.rendered.painter import paint
 from cvtool.builders.dsi.rendered.scenery import make_scenery
-from cvtool.builders.dsi.rendered.solids import Solid
 from cvtool.builders.dsi.rendered.source import RenderedScene
 from cvtool.builders.dsi.rendered.staging import FRAMES, Stage
 from cvtool.builders.dsi.rendered.subjects import PAINTS, SUBJECTS
 from cvtool.builders.dsi.video import Excerpt
+from cvtool.builders.rendering.solids import Solid
 from cvtool.schemas.answers import DSI_BENCH_CATEGORIES
 from cvtool.schemas.symmetry import mirror, reverse
 from cvtool.schemas.trajectory import describe

@@ -19,7 +19,7 @@ from cvtool.builders.faults import nothing_built, print_faults, without_machine_
 from cvtool.builders.manifest import licences
 from cvtool.builders.regeneration import choose_recipe, remember_location, storable
 from cvtool.builders.summary import BuildSummary, losses, tabulate
-from cvtool.execution import ProcessPool
+from cvtool.execution import Executor
 from cvtool.schemas.dataset import writing
 from cvtool.schemas.records import DatasetInfo, Skipped
 from cvtool.templates.balance import text_gap
@@ -29,7 +29,7 @@ from cvtool.version import __version__
 BENCHMARK = "dsi"
 
 
-def build(out: Path | None, given: Mapping[str, Any], jobs: int | None) -> BuildSummary:
+def build(out: Path | None, given: Mapping[str, Any], executor: Executor) -> BuildSummary:
     out, recipe = choose_recipe(DsiRecipe, BENCHMARK, out, given)
     templates = load_templates(recipe.templates)
     videos, skipped = discover(recipe, out) if recipe.sources else (rendered_videos(recipe), [])
@@ -43,7 +43,7 @@ def build(out: Path | None, given: Mapping[str, Any], jobs: int | None) -> Build
     )
     with writing(out, info) as writer:
         label_log = LabelLog(writer.stored_labels())
-        maker = AssetMaker(out.absolute(), recipe, tables, label_log, ProcessPool(jobs))
+        maker = AssetMaker(out.absolute(), recipe, tables, label_log, executor)
         maker.make(ordered)
         tracked = label_by_tracker(maker)
         asked = ask_all(tracked.assets, tracked.labels, templates, recipe)

@@ -17,7 +17,7 @@ from cvtool.builders.seg.recipe import SegRecipe
 from cvtool.builders.seg.rendered.source import RENDERED, add_rendered
 from cvtool.builders.summary import BuildSummary, losses
 from cvtool.errors import InputError
-from cvtool.execution import Executor, ProcessPool
+from cvtool.execution import Executor
 from cvtool.progress import progress
 from cvtool.schemas.dataset import MEDIA, DatasetWriter, writing
 from cvtool.schemas.records import DatasetInfo, Skipped
@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 _WARNINGS_PRINTED = 20
 
 
-def build(out: Path | None, given: Mapping[str, Any], jobs: int | None) -> BuildSummary:
+def build(out: Path | None, given: Mapping[str, Any], executor: Executor) -> BuildSummary:
     out, recipe = choose_recipe(SegRecipe, BENCHMARK, out, given)
     found = Discovery(out.absolute(), recipe)
     for source in recipe.sources:
@@ -37,10 +37,9 @@ def build(out: Path | None, given: Mapping[str, Any], jobs: int | None) -> Build
     found.jobs = sample(found.jobs, recipe.count, recipe.seed)
     info = DatasetInfo(benchmark=BENCHMARK, built_with=__version__, recipe=storable(recipe, out))
     with writing(out, info) as writer:
-        pool = ProcessPool(jobs)
         if recipe.with_rendered or not recipe.sources:
-            add_rendered(found, pool)
-        built, converted = _convert_all(found, pool)
+            add_rendered(found, executor)
+        built, converted = _convert_all(found, executor)
         census = _Census()
         for job in built:
             census.add(job, found)
@@ -72,12 +71,12 @@ def build(out: Path | None, given: Mapping[str, Any], jobs: int | None) -> Build
     )
 
 
-def _convert_all(found: Discovery, pool: Executor) -> tuple[list[Job], int]:
+def _convert_all(found: Discovery, executor: Executor) -> tuple[list[Job], int]:
     """The scenes that are now stored, and how many of them were converted in this run."""
     waiting = [job for job in found.jobs if not job.is_done()]
     faults: dict[int, InputError] = {}
     with progress("Converting scenes", len(waiting)) as tally:
-        for job, outcome in pool.run(convert, waiting):
+        for job, outcome in executor.run(convert, waiting):
             if isinstance(outcome, InputError):
                 faults[id(job)] = outcome
             tally.advance(job.dataset)

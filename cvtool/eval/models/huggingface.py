@@ -4,11 +4,11 @@ import json
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from importlib import import_module
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from cvtool.errors import CvtoolError, UsageError, choices_hint
+from cvtool.errors import INSTALL, CvtoolError, UsageError, choices_hint, need
 from cvtool.eval.models.http_faults import brief
 from cvtool.eval.models.interface import (
     Model,
@@ -34,8 +34,9 @@ ARGUMENTS: dict[str, Any] = {
     "generate": {},
 }
 _KINDS = {int: "a whole number above 0", str: "text", bool: "true or false", dict: "a JSON object"}
-_INSTALL = 'In a clone of cvtool, run: pip install ".[models]"'
 _CHECK_NAME = "Check the name or folder, and that it is a vision-language model."
+
+_need = partial(need, who="An hf: model")
 
 
 class TransformersModel(Model):
@@ -117,7 +118,7 @@ class TransformersModel(Model):
         except CvtoolError:
             raise
         except Exception as error:  # The hub and each architecture raise their own kinds.
-            way_out = _INSTALL if isinstance(error, ImportError) else _CHECK_NAME
+            way_out = INSTALL.format("models") if isinstance(error, ImportError) else _CHECK_NAME
             raise CvtoolError(
                 f"hf:{self.spec.name} cannot be loaded: {brief(str(error))}. {way_out}"
             ) from error
@@ -173,13 +174,6 @@ class TransformersModel(Model):
             prompt_tokens=prompt_tokens,
             completion_tokens=len(tokens) if end is None else end + 1,
         )
-
-
-def _need(module: str) -> Any:
-    try:
-        return import_module(module)
-    except ImportError:
-        raise CvtoolError(f"hf: models need {module.partition('.')[0]}. {_INSTALL}") from None
 
 
 def _version(name: str, config: Path) -> str:

@@ -7,15 +7,15 @@ from itertools import product
 import cv2
 import numpy as np
 
-from cvtool.builders.dsi.rendered.solids import Box, Colour, Patch, Solid
 from cvtool.builders.dsi.rendered.staging import Stage
+from cvtool.builders.rendering.solids import Box, Colour, Patch, Solid
+from cvtool.builders.rendering.view import Backdrop, clouds, hills
 from cvtool.media.frames import Pixels
 from cvtool.schemas import geometry
 from cvtool.schemas.geometry import Array
 
 GROUND_METRES = 64
 GROUND_PIXELS = 2048
-SKY: Colour = (165, 205, 240)
 
 _TILE_METRES = 2
 _SOILS = ((118, 150, 96), (172, 158, 122), (134, 146, 132))
@@ -36,16 +36,14 @@ class Scenery:
     ground: Pixels
     soil: Colour
     landmarks: list[Landmark]
-    # Polygons of directions: infinitely far, they move when the camera turns and only then.
-    backdrop: list[tuple[Array, Colour]]
+    backdrop: Backdrop
 
 
 def make_scenery(stage: Stage) -> Scenery:
     random = np.random.default_rng(stage.scenery_seed + 1)
     soil = _SOILS[random.integers(len(_SOILS))]
-    return Scenery(
-        _ground(random, soil), soil, list(_landmarks(stage, random)), list(_backdrop(random))
-    )
+    ground, landmarks = _ground(random, soil), list(_landmarks(stage, random))
+    return Scenery(ground, soil, landmarks, [*clouds(random), *hills(random)])
 
 
 def _ground(random: np.random.Generator, soil: Colour) -> Pixels:
@@ -117,24 +115,3 @@ def _tree(random: np.random.Generator) -> list[Box]:
 def _post(random: np.random.Generator) -> list[Box]:
     stripes = [Patch(_UPRIGHT_FACES, (0, 1), (top, top + 0.18), _WINDOW) for top in (0.12, 0.52)]
     return [Box((-0.13, 0.13), (0, random.uniform(0.7, 1.3)), (-0.13, 0.13), _WALLS[3], stripes)]
-
-
-def _backdrop(random: np.random.Generator) -> Iterator[tuple[Array, Colour]]:
-    circle = np.linspace(0, 2 * np.pi, 14, endpoint=False)
-    for step in range(18):
-        bearing, height = 20 * (step + random.random()), random.uniform(14, 36)
-        for _ in range(3):
-            across, up = random.uniform(-3, 3), random.uniform(-0.7, 0.7)
-            rim = [
-                (bearing + across + 4 * np.cos(a), height + up + 1.3 * np.sin(a)) for a in circle
-            ]
-            yield _directions(rim), (244, 247, 252)
-    for step in range(24):
-        bearing, half = 15 * (step + random.random()), random.uniform(9, 15)
-        grey = int(random.integers(125, 160))
-        ridge = [(bearing - half, 0.0), (bearing, random.uniform(3, 9)), (bearing + half, 0.0)]
-        yield _directions(ridge), (grey - 8, grey + 8, grey + 28)
-
-
-def _directions(angles: list[tuple[float, float]]) -> Array:
-    return np.array([geometry.direction(*pair) for pair in angles])

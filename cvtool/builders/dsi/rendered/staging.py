@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from cvtool.builders.dsi.rendered.moves import SCHEDULE, draw_move
-from cvtool.builders.dsi.rendered.solids import Solid
 from cvtool.builders.dsi.rendered.subjects import FLIER, PAINTS, SUBJECTS
+from cvtool.builders.rendering.solids import Solid
 from cvtool.schemas import directions, geometry
 from cvtool.schemas.trajectory import Trajectory
 from cvtool.seeding import digest

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from cvtool.builders.dsi.rendered.solids import Box, Colour, Patch
+from cvtool.builders.rendering.solids import Box, Colour, Patch
 
 PAINTS: dict[str, Colour] = {
     "red": (225, 45, 40),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cvtool.builders.dsi.rendered.solids import Colour, Range
+from cvtool.builders.rendering.solids import Colour, Range
 
 SKY, ROAD, SIDEWALK, GRASS, BUILDING, TREE, CAR, PERSON, POLE = range(9)
 ROAD_HALF_WIDTH = 4.5

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cvtool.errors import CvtoolError
+from cvtool.errors import CvtoolError, need
 from cvtool.eval.notes import Notes
 from cvtool.eval.report.tables import Table
 from cvtool.eval.seg.analysis import features
@@ -18,7 +18,6 @@ from cvtool.eval.seg.benchmark import open_seg
 from cvtool.eval.seg.frame import Frame
 from cvtool.eval.seg.report.pictures import SENSOR_COLOURS, as_png, as_text, new_figure
 from cvtool.files.tables import write_csv
-from cvtool.vision.loading import need
 
 log = logging.getLogger(__name__)
 

@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from cvtool.errors import UsageError
+from cvtool.errors import UsageError, need
 from cvtool.eval.notes import some
 from cvtool.eval.seg.models.dense import DenseModel
 from cvtool.eval.seg.models.interface import SegModel, SegModelSpec, Task, best_of
 from cvtool.eval.seg.vocabulary import translate
 from cvtool.vision.dual_encoder import FAMILIES
-from cvtool.vision.loading import Checkpoint, need
+from cvtool.vision.loading import Checkpoint
 
 # These predict a set of masks, each with a class. Others predict a class for each pixel.
 _UNIVERSAL = ("maskformer", "mask2former", "oneformer", "eomt")
