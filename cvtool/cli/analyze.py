@@ -2,7 +2,14 @@
 
 import click
 
+from cvtool.cli.output import LazyGroup
 
-@click.group()
+_HOMES = {
+    "tracker": "analyze_tracker:analyze_tracker",
+    **{name: f"analyze_seg:{name}" for name in ("gradcam", "umap", "mmd", "balance")},
+}
+
+
+@click.group(cls=LazyGroup, homes=_HOMES)
 def analyze() -> None:
     """Measure cvtool's tools, and study datasets and models."""

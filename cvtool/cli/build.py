@@ -1,14 +1,17 @@
 """`cvtool build`."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from cvtool.cli.output import Command, Output, print_table
+from cvtool.cli.output import LazyGroup, Output, print_table
 
 if TYPE_CHECKING:
     from cvtool.builders.summary import BuildSummary
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 out_option = click.option(
     "--out", type=click.Path(path_type=Path), metavar="DIR", help="The dataset folder. [out]"
@@ -16,81 +19,22 @@ out_option = click.option(
 jobs_option = click.option(
     "--jobs", type=click.IntRange(min=1), metavar="N", help="Worker processes. [every core]"
 )
+scheduler_option = click.option(
+    "--scheduler", metavar="ADDRESS", help="A Dask scheduler, whose workers share these files."
+)
 
 
-@click.group()
+def common_options(command: F) -> F:
+    """Those of every benchmark's build."""
+    return out_option(jobs_option(scheduler_option(command)))
+
+
+@click.group(
+    cls=LazyGroup,
+    homes={name: f"build_{name}:build_{name}" for name in ("dsi", "crossview", "seg")},
+)
 def build() -> None:
     """Build a benchmark, or regenerate one."""
-
-
-@build.command(cls=Command)
-@click.option(
-    "--source",
-    "sources",
-    multiple=True,
-    metavar="KIND=PATH",
-    help="folder, posed, camerabench, kinetics, synfmc or llava. Repeatable.",
-)
-@click.option("--labels", multiple=True, metavar="FILE", help="A table of motion. Repeatable.")
-@out_option
-@click.option("--seed", type=int, metavar="N", help="For sampling, splits and options. [0]")
-@jobs_option
-@click.option(
-    "--count",
-    type=click.IntRange(min=1),
-    metavar="N",
-    help="Source videos to sample, or scenes to render. [every video; 48 scenes]",
-)
-@click.option(
-    "--quota",
-    "quotas",
-    multiple=True,
-    metavar="KEY=N",
-    help="Take N videos of a KIND, of a class:NAME, or of each class:*. Repeatable.",
-)
-@click.option("--splits", metavar="SHARES", help="Such as train=0.8,val=0.1,test=0.1. [test=1]")
-@click.option("--max-seconds", type=float, metavar="S", help="The cap on an unlabelled shot. [10]")
-@click.option(
-    "--pose-format",
-    metavar="NAME",
-    help="tum, kitti, colmap, realestate10k, or c2w or w2c for bare matrices. [auto]",
-)
-@click.option(
-    "--rest-within",
-    type=float,
-    metavar="D",
-    help="Count travel of up to D, in the pose files' unit, as rest. [0]",
-)
-@click.option("--templates", multiple=True, metavar="PATH", help="Your own YAML. Repeatable.")
-@click.option(
-    "--balance/--no-balance",
-    default=None,
-    help="Regroup or drop questions until their text tells nothing. [off]",
-)
-@click.option(
-    "--track",
-    type=click.Choice(["unlabelled", "all", "none"]),
-    help="Which clips the tracker labels. With all, it lists what it contradicts. [unlabelled]",
-)
-@click.option(
-    "--max-jitter", type=float, metavar="J", help="Skip unlabelled clips that shake more. [2]"
-)
-@click.option(
-    "--auto-label/--no-auto-label",
-    default=None,
-    help="Ask questions from the tracker's confident labels, marked as a model's. [off]",
-)
-@click.option("--min-confidence", type=float, metavar="C", help="For --auto-label. [0.8]")
-def dsi(**options: Any) -> Output:
-    """Build questions on motion in video, each in four variants.
-
-    With no --source, this regenerates: from the recipe stored in --out, else from the `builds`
-    section of ./data_manifest.yaml. With neither, it renders the built-in set.
-    """
-    from cvtool.builders.api import build
-
-    given = {name: value for name, value in options.items() if value != ()}
-    return summary_output(build("dsi", **given))
 
 
 def summary_output(summary: "BuildSummary") -> Output:

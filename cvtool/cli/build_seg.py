@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from cvtool.cli.build import jobs_option, out_option
+from cvtool.cli.build import common_options
 from cvtool.cli.output import Command, Output, print_table
 
 if TYPE_CHECKING:
@@ -21,14 +21,13 @@ if TYPE_CHECKING:
     help="msrs, mvseg, semanticrt, acdc, mfnet, infraparis, cart, uavid, indraeye, isprs, "
     "worldfloods, loveda, openearthmap, or folder for your own data. Repeatable.",
 )
-@out_option
 @click.option(
     "--protocol",
     type=click.Choice(["default", "official"]),
     help="Each dataset's own definitions, or those of Pixel2Perspective's release. [default]",
 )
 @click.option("--seed", type=int, metavar="N", help="For sampling, splits and rendering. [0]")
-@jobs_option
+@common_options
 @click.option(
     "--count",
     type=click.IntRange(min=1),

@@ -4,9 +4,10 @@ import errno
 import json
 import logging
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any, NoReturn
 
 import click
@@ -20,6 +21,24 @@ class Output:
 
     data: dict[str, Any]
     show: Callable[[], None]
+
+
+class LazyGroup(click.Group):
+    """Imports a command when it is used. `homes` gives each one's `module:name` in this package."""
+
+    def __init__(self, *args: Any, homes: Mapping[str, str], **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._homes = homes
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self._homes)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self._homes:
+            return None
+        module, _, name = self._homes[cmd_name].partition(":")
+        command: click.Command = getattr(import_module(f"cvtool.cli.{module}"), name)
+        return command
 
 
 class Command(click.Command):

@@ -15,6 +15,8 @@ from cvtool.errors import CvtoolError
 from cvtool.files.atomic import PARTIAL_SUFFIX, file_sha256, write_lines, write_text
 from cvtool.files.lock import LOCK_FILE, locked
 from cvtool.files.text import read_json, read_text
+from cvtool.schemas.crossview.records import BENCHMARK as CROSSVIEW
+from cvtool.schemas.crossview.records import Pair
 from cvtool.schemas.records import (
     FORMAT_VERSION,
     Asset,
@@ -55,8 +57,8 @@ class Dataset:
 
     @cached_property
     def assets(self) -> list[Any]:
-        """Each is an `Asset`, or for `seg` a `Tile`."""
-        return read_records(self.root / ASSETS, Tile if self.info.benchmark == SEG else Asset)
+        """Each is an `Asset`, for `crossview` a `Pair`, and for `seg` a `Tile`."""
+        return read_records(self.root / ASSETS, asset_kind(self.info.benchmark))
 
     @cached_property
     def labels(self) -> list[Label]:
@@ -72,6 +74,10 @@ class Dataset:
 
     def media_paths(self, item: Item) -> list[Path]:
         return [self.root / path for path in item.media]
+
+
+def asset_kind(benchmark: str) -> Any:
+    return {SEG: Tile, CROSSVIEW: Pair}.get(benchmark, Asset)
 
 
 def load(path: str | os.PathLike[str]) -> Dataset:
@@ -184,7 +190,7 @@ class DatasetWriter:
 
     def finish(
         self,
-        assets: Iterable[Asset | Tile],
+        assets: Iterable[Record],
         items: Iterable[Item],
         skipped: Iterable[Skipped],
         review: Iterable[Review],

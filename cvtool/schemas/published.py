@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from cvtool.files.atomic import write_text
+from cvtool.schemas.crossview.records import Pair, Scene
 from cvtool.schemas.motion import Motion
 from cvtool.schemas.records import FORMAT_VERSION, Asset, DatasetInfo, Item, Label, Review, Skipped
 from cvtool.schemas.seg import SegSet, Tile
@@ -19,6 +20,8 @@ RECORDS: dict[str, type[BaseModel]] = {
     "skipped": Skipped,
     "review": Review,
     "motion": Motion,
+    "pair": Pair,
+    "scene": Scene,
     "tile": Tile,
     "seg_set": SegSet,
 }

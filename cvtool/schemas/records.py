@@ -92,7 +92,7 @@ class Label(Record):
     )
     object_id: str | None = Field(None, description="Ties an object's labels together, unnamed.")
     annotator: str | None = None
-    facts: dict[str, Any] = Field(description="For dsi, a motion record.")
+    facts: dict[str, Any] = Field(description="For dsi a motion record, and for crossview a scene.")
     confidence: dict[str, float] | None = Field(None, description="A model's, 0 to 1, by field.")
     proposed_trim: tuple[int, int] | None = Field(
         None, description="The first and last frame of the stored clip's steadiest span."

@@ -1,13 +1,15 @@
 """Balance across clips: each option right in 1/k of the k-option questions that offer it."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 from cvtool.schemas.records import Item
 from cvtool.templates.engine import Question
 from cvtool.templates.options import AnswerSet, Menu, codes_of, overlap
 
+T = TypeVar("T")
 Pool = dict[AnswerSet, deque[Question]]
 
 
@@ -39,17 +41,17 @@ def _balanced(pool: Pool, regroup: bool) -> Iterator[Question]:
         menus += [frozenset([answer_set]) for answer_set in sets if len(answer_set) > 1]
     for menu in menus:
         if not overlap(codes_of(menu)):
-            yield from _take_whole_rounds(pool, menu)
+            yield from (replace(taken, menu=menu) for taken in take_whole_rounds(pool, menu))
 
 
-def _take_whole_rounds(pool: Pool, menu: Menu) -> Iterator[Question]:
+def take_whole_rounds(pool: Mapping[AnswerSet, deque[T]], menu: Menu) -> Iterator[T]:
     """A set of two options needs twice the questions of a set of one."""
     unit = min(map(len, menu))
     shares = {answer_set: len(answer_set) // unit for answer_set in menu}
     rounds = min(len(pool[answer_set]) // share for answer_set, share in shares.items())
     for answer_set, share in shares.items():
         for _ in range(rounds * share):
-            yield replace(pool[answer_set].popleft(), menu=menu)
+            yield pool[answer_set].popleft()
 
 
 def text_gap(items: Iterable[Item]) -> dict[str, float]:

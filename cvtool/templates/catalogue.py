@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
@@ -11,7 +11,9 @@ from cvtool.files.tables import column_name
 from cvtool.files.text import read_yaml
 from cvtool.registry import Registry
 from cvtool.schemas.records import explain
-from cvtool.templates.definition import Template
+from cvtool.templates.definition import BaseTemplate, Template
+
+T = TypeVar("T", bound=BaseTemplate)
 
 BUILT_IN = Path(__file__).parent / "dsi"
 
@@ -22,13 +24,18 @@ PACKS: Registry[Path] = Registry(
 
 
 def load_templates(user_paths: Iterable[Path] = ()) -> list[Template]:
+    """Those of `dsi`."""
+    return load_kind(Template, PACKS, user_paths)
+
+
+def load_kind(kind: type[T], packs: Registry[Path], user_paths: Iterable[Path]) -> list[T]:
     """A later template replaces an earlier one of the same id."""
-    templates: dict[str, Template] = {}
-    for path in (*map(PACKS.get, PACKS.names()), *user_paths):
+    templates: dict[str, T] = {}
+    for path in (*map(packs.get, packs.names()), *user_paths):
         for file in _yaml_files(path):
             document = read_yaml(file)
             for fields in document if isinstance(document, list) else [document]:
-                template = _parse(file, fields, templates)
+                template = _parse(kind, file, fields, templates)
                 templates[template.id] = template
     return list(templates.values())
 
@@ -47,7 +54,7 @@ def _yaml_files(path: Path) -> Iterator[Path]:
     yield from files
 
 
-def _parse(file: Path, fields: Any, earlier: dict[str, Template]) -> Template:
+def _parse(kind: type[T], file: Path, fields: Any, earlier: dict[str, T]) -> T:
     if not isinstance(fields, dict):
         raise InputError(f"{file}: is not a template. It needs `id`, `asks` and `questions`.")
     fields = {column_name(str(key)): value for key, value in fields.items()}
@@ -56,6 +63,6 @@ def _parse(file: Path, fields: Any, earlier: dict[str, Template]) -> Template:
             raise InputError(f"{file}: extends {base!r}. {choices_hint(str(base), earlier)}")
         fields = earlier[base].model_dump() | fields
     try:
-        return Template.model_validate(fields)
+        return kind.model_validate(fields)
     except ValidationError as error:
         raise InputError(f"{file}: {explain(error)}. See docs/templates.md.") from None

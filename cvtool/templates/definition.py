@@ -32,15 +32,20 @@ Name = Annotated[str, Field(pattern=r"^[a-z0-9_]{1,40}$")]
 Condition = dict[str, Annotated[list[str | bool], BeforeValidator(_listed)]]
 
 
-class Template(BaseModel):
+class BaseTemplate(BaseModel):
+    """What every benchmark's template has."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
 
     id: Name
-    asks: str = Field(description=f"One of {', '.join(READINGS)}.")
+    asks: str = Field(description="The reading that gives its answer.")
     category: Name | None = Field(None, description="In place of the usual category.")
+    questions: Annotated[list[str], BeforeValidator(_listed), Field(min_length=1)]
+
+
+class Template(BaseTemplate):
     when: Condition = Field({}, description="Asked only if each field has one of its values.")
     unless: Condition = Field({}, description="Not asked if each field has one of its values.")
-    questions: Annotated[list[str], BeforeValidator(_listed), Field(min_length=1)]
     options: dict[str, str] = Field(description="A text for each form of answer.")
     words: dict[str, dict[str, str]] = Field({}, description="By part, a phrase for a word.")
     menus: list[list[list[str]]] = Field([], description="Answer sets to offer together.")

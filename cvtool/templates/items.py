@@ -2,9 +2,10 @@
 
 from cvtool.schemas.motion import Motion
 from cvtool.schemas.records import LETTERS, VARIANTS, Item, Variant, is_mirrored
+from cvtool.schemas.sides import mirror_sides
 from cvtool.seeding import shuffled
 from cvtool.templates.engine import UNNAMED_OBJECT, Question, is_still
-from cvtool.templates.names import mirror_sides, unstable_word
+from cvtool.templates.names import unstable_word
 from cvtool.templates.options import codes_of, deal
 from cvtool.templates.readings import camera_pattern
 from cvtool.templates.wording import fill

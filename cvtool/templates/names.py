@@ -2,10 +2,11 @@
 
 import re
 
+from cvtool.schemas.sides import SIDE
+
 _BODY_PART = (
     "arm|ear|elbow|eye|fist|foot|glove|hand|hip|knee|leg|paw|shoe|shoulder|sleeve|wing|wrist"
 )
-_SIDE = re.compile(r"\b(left|right)(?=(?:most|hand|side)?\b)", re.IGNORECASE)
 _SIDE_OF_BODY = re.compile(
     rf"\b(?:left|right)(?:-(?:hand|foot)ed\b| (?:{_BODY_PART})s?\b(?! (?:side|edge|corner|lane)))",
     re.IGNORECASE,
@@ -33,17 +34,5 @@ def unstable_word(name: str, is_still: bool) -> str | None:
     """A word that keeps the name from holding in every variant. `is_still`: nothing moves."""
     found = _DOING.search(name)
     if not found and not is_still:
-        found = _SIDE.search(_SIDE_OF_BODY.sub("", name)) or _PLACE.search(name)
+        found = SIDE.search(_SIDE_OF_BODY.sub("", name)) or _PLACE.search(name)
     return found[0] if found else None
-
-
-def mirror_sides(text: str) -> str:
-    """Swap `left` and `right`, keeping their letter case."""
-
-    def swap(found: re.Match[str]) -> str:
-        other = "right" if found[0].lower() == "left" else "left"
-        return (
-            other.upper() if found[0].isupper() else other.title() if found[0].istitle() else other
-        )
-
-    return _SIDE.sub(swap, text)

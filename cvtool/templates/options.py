@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import combinations
 
 from cvtool.schemas import answers
-from cvtool.schemas.records import VARIANTS, Variant
+from cvtool.schemas.records import Variant
 from cvtool.seeding import shuffled
 
 MAX_OPTIONS = 4
@@ -50,9 +50,10 @@ def deal(
 ) -> dict[Variant, list[str]]:
     """Each variant's options in order, with the right letters spread as evenly as they can be."""
     letters = shuffled(range(len(codes)), *key, "letters")
-    positions = shuffled([letters[i % len(codes)] for i in range(len(VARIANTS))], *key, "variants")
+    spread = [letters[index % len(codes)] for index in range(len(by_variant))]
+    positions = shuffled(spread, *key, "variants")
     dealt = {}
-    for variant, position in zip(VARIANTS, positions, strict=True):
+    for variant, position in zip(by_variant, positions, strict=True):
         options = shuffled((code for code in codes if code != by_variant[variant]), *key, variant)
         options.insert(position, by_variant[variant])
         dealt[variant] = options

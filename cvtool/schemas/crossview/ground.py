@@ -1,0 +1,138 @@
+"""A pair's labels laid out on the ground, in a local metric frame, with how sure each measure is.
+
+A box says less than a footprint, and a phone's pose less than a rendered one, so a measure is a
+range. A question is asked only if its answer is the same over all of it.
+"""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+
+from cvtool.schemas.crossview import shapes
+from cvtool.schemas.crossview.records import Camera, Pair, Point, Scene, Thing
+from cvtool.schemas.crossview.shapes import Shape
+from cvtool.schemas.geometry import Array
+
+# Sets the margins where a tile's scale is not known. No answer or text then uses metres.
+USUAL_METRES_PER_PIXEL = 0.25
+# The least share of a box that its building may fill: a long one, set diagonally, fills little.
+_FILL_OF_BOX, _FILL_OF_TURNED_BOX = 0.25, 0.6
+_STOREY_METRES = (2.4, 4.0)
+_ROOF_METRES = 3.0
+
+
+class Range(NamedTuple):
+    low: float
+    high: float
+
+    @property
+    def middle(self) -> float:
+        return (self.low + self.high) / 2
+
+
+class Ground:
+    def __init__(self, pair: Pair, scene: Scene) -> None:
+        self.pair, self.scene = pair, scene
+        self.scale = pair.satellite.metres_per_pixel or USUAL_METRES_PER_PIXEL
+        self.things = {thing.id: thing for thing in scene.things}
+        self._shapes: dict[str, Shape] = {}
+
+    def metres(self, pixels: object) -> Array:
+        return np.asarray(pixels, float) * [self.scale, -self.scale]
+
+    def pixels(self, metres: object) -> Array:
+        return np.asarray(metres, float) / [self.scale, -self.scale]
+
+    def shape(self, thing: Thing) -> Shape:
+        """None for a thing that the satellite view does not place."""
+        if thing.id not in self._shapes:
+            ring, box = thing.footprint or thing.outline, thing.satellite_box
+            if ring is None and box is not None:
+                ring = [box[:2], (box[2], box[1]), box[2:], (box[0], box[3])]
+            holes = [self.metres(hole) for hole in thing.holes]
+            polygon = shapely.Polygon(self.metres(ring), holes) if ring else None
+            self._shapes[thing.id] = polygon if polygon and polygon.is_valid else None
+        return self._shapes[thing.id]
+
+    def shapes_of(self, *kinds: str, but: Thing | None = None) -> list[Shape]:
+        found = (self.shape(t) for t in self.scene.things if t.kind in kinds and t is not but)
+        return [shape for shape in found if shape is not None]
+
+    @cached_property
+    def camera(self) -> Camera | None:
+        """Only if its heading is known too."""
+        camera = self.scene.camera
+        return camera if camera and camera.heading is not None else None
+
+    @cached_property
+    def eyes(self) -> list[Point]:
+        """Where the camera is said to be, then where else it may be."""
+        if (camera := self.scene.camera) is None:
+            return []
+        steps = [(0, 0), *([(1, 0), (-1, 0), (0, 1), (0, -1)] if camera.position_error else [])]
+        places = self.metres((camera.x, camera.y)) + camera.position_error * np.array(steps)
+        return [(east, north) for east, north in places.tolist()]
+
+    def offsets(self, thing: Thing) -> list[Range] | None:
+        """Its left and right edges in degrees right of the heading, for each likely pose."""
+        camera, shape = self.camera, self.shape(thing)
+        if camera is None or camera.heading is None or shape is None:
+            return None
+        found = []
+        turns = (0, -camera.heading_error, camera.heading_error) if camera.heading_error else (0,)
+        for eye in self.eyes:
+            if (edges := shapes.span(shape, eye)) is None:
+                return None
+            for turn in turns:
+                left, right = (edge - camera.heading - turn for edge in edges)
+                whole_turns = 360 * round((left + right) / 720)
+                found.append(Range(left - whole_turns, right - whole_turns))
+        return found
+
+    def distance(self, thing: Thing) -> Range | None:
+        """From the camera to its nearest point."""
+        camera, shape = self.scene.camera, self.shape(thing)
+        if camera is None or shape is None:
+            return None
+        nearest = farthest = shape.distance(shapely.Point(self.eyes[0]))
+        if thing.footprint is None:
+            # It touches each side of its box, but perhaps only at that side's far end.
+            corners = np.hypot(*(shapely.get_coordinates(shape) - self.eyes[0]).T)
+            farthest = np.maximum(corners[:-1], corners[1:]).min()
+        error = camera.position_error
+        return Range(max(0.0, float(nearest) - error), float(farthest) + error)
+
+    def area(self, thing: Thing) -> Range | None:
+        if (shape := self.shape(thing)) is None:
+            return None
+        fill = 1 if thing.footprint else _FILL_OF_TURNED_BOX if thing.outline else _FILL_OF_BOX
+        return Range(fill * shape.area, shape.area)
+
+    def height(self, thing: Thing) -> Range | None:
+        if thing.height is not None:
+            return Range(thing.height, thing.height)
+        if thing.storeys is None:
+            return None
+        lowest, highest = (thing.storeys * metres for metres in _STOREY_METRES)
+        return Range(lowest, highest + _ROOF_METRES)
+
+    def block(self, thing: Thing) -> Shape:
+        """The buildings that it touches or nearly touches, and those that they do, as one shape."""
+        inside = self.shape(thing).representative_point()
+        return next(block for block in self._blocks if block.contains(inside))
+
+    @cached_property
+    def _blocks(self) -> list[Shape]:
+        grown = shapely.buffer(self.shapes_of("building", "link"), 0.5, quad_segs=2)
+        return list(shapely.get_parts(shapely.union_all(grown)))
+
+    def hidden(self, thing: Thing, *by: str) -> Range | None:
+        """The share of its width that things of these kinds hide, at the camera's level."""
+        if not (self.scene.complete and self.eyes and thing.footprint and self.shape(thing)):
+            return None
+        blockers = self.shapes_of(*by, but=thing)
+        shares = [shapes.hidden_share(self.shape(thing), eye, blockers) for eye in self.eyes]
+        known = [share for share in shares if share is not None]
+        return Range(min(known), max(known)) if len(known) == len(shares) else None

@@ -1,0 +1,94 @@
+"""Measures of outlines on the ground, in metres, with x to the east and y to the north."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import shapely
+
+from cvtool.schemas.crossview.records import Point
+from cvtool.schemas.geometry import Array
+
+Shape = Any  # shapely has no type information.
+
+_SIGHT_LINES = 15
+# A line of sight stops this short of its target, so that a neighbour's shared wall hides nothing.
+_SHORT_OF_TARGET = 0.3
+
+
+def heading_vector(bearing: float | Array) -> Array:
+    radians = np.radians(bearing)
+    return np.stack([np.sin(radians), np.cos(radians)], axis=-1)
+
+
+def bearings(points: Array, eye: Point) -> Array:
+    """Of points along a line, running on past 360 and never jumping."""
+    east, north = (points - eye).T
+    return np.degrees(np.unwrap(np.arctan2(east, north)))
+
+
+def span(shape: Shape, eye: Point) -> tuple[float, float] | None:
+    """The bearings of its left and right edges. None if it holds or surrounds the eye."""
+    along = bearings(shapely.get_coordinates(shape.exterior), eye)
+    left, right = float(along.min()), float(along.max())
+    return None if abs(along[-1] - along[0]) > 180 or right - left >= 360 else (left, right)
+
+
+def sector(eye: Point, left: float, right: float, reach: float) -> Shape:
+    """What lies within `reach`, between two bearings."""
+    arc = eye + reach * heading_vector(np.linspace(left, right, 2 + int((right - left) / 5)))
+    return shapely.Polygon([eye, *arc])
+
+
+def hidden_share(target: Shape, eye: Point, blockers: Sequence[Shape]) -> float | None:
+    """How much of the target's width, as seen from the eye, has a blocker in front of it."""
+    if (edges := span(target, eye)) is None:
+        return None
+    steps = (np.arange(_SIGHT_LINES) + 0.5) / _SIGHT_LINES
+    directions = heading_vector(edges[0] + steps * (edges[1] - edges[0]))
+    reach = distance_along(eye, directions, [target])
+    if not np.isfinite(reach).all():
+        return None
+    return float((distance_along(eye, directions, blockers) < reach - _SHORT_OF_TARGET).mean())
+
+
+def distance_along(eye: Point, directions: Array, shapes: Sequence[Shape]) -> Array:
+    """How far each ray goes before it meets one of the shapes. Infinite if it meets none."""
+    if not len(shapes):
+        return np.full(len(directions), np.inf)
+    corners, ring = shapely.get_coordinates(shapely.get_rings(shapes), return_index=True)
+    is_edge = ring[:-1] == ring[1:]
+    starts, edges = corners[:-1][is_edge] - eye, np.diff(corners, axis=0)[is_edge]
+    rays = directions[:, None]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        crossing = _cross(rays, edges)
+        reach, along = _cross(starts, edges) / crossing, _cross(starts, rays) / crossing
+    hits = (reach > 0) & (along >= 0) & (along <= 1)
+    return np.asarray(np.where(hits, reach, np.inf).min(axis=1))
+
+
+def _cross(first: Array, second: Array) -> Array:
+    return np.asarray(first[..., 0] * second[..., 1] - first[..., 1] * second[..., 0])
+
+
+def symmetry(shape: Shape) -> float:
+    """The IoU of a shape with its best mirror image: 1 if it has a mirror axis."""
+    middle = shapely.get_coordinates(shape.centroid)[0]
+    edge = np.diff(shapely.get_coordinates(shapely.oriented_envelope(shape))[:2], axis=0)[0]
+    # A mirror axis passes through the centroid, and is most often square to the walls.
+    angles = math.atan2(edge[1], edge[0]) + np.radians([0, 90, 45, 135, *range(3, 180, 6)])
+    best = 0.0
+    for cos, sin in zip(np.cos(2 * angles), np.sin(2 * angles), strict=True):
+        flip = np.array([[cos, sin], [sin, -cos]])
+        image = shapely.transform(shape, lambda xy, flip=flip: (xy - middle) @ flip + middle)
+        shared = shape.intersection(image).area
+        if (best := max(best, shared / (2 * shape.area - shared))) > 0.99:
+            break
+    return float(best)
+
+
+def contact(first: Shape, second: Shape, within: float) -> float:
+    """The length of wall along which two shapes are no more than `within` apart."""
+    grown = second.buffer(within, join_style="mitre")
+    return float(first.exterior.intersection(grown).length)

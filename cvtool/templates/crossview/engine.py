@@ -1,0 +1,143 @@
+"""Turns what is true of a place into the questions that could be asked of it."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, islice, zip_longest
+
+from cvtool.schemas.crossview.ground import Ground
+from cvtool.schemas.crossview.records import Thing
+from cvtool.schemas.crossview.truth import Truth
+from cvtool.schemas.records import Review, Skipped
+from cvtool.schemas.sides import mirror_sides, unmirrored_words
+from cvtool.seeding import digest, shuffled
+from cvtool.templates.crossview.definition import PairTemplate
+from cvtool.templates.crossview.descriptions import describe
+from cvtool.templates.crossview.judging import Judgement
+from cvtool.templates.crossview.viewpoints import Viewpoint, rivals
+from cvtool.templates.options import AnswerSet, Menu
+
+# Subjects that are tried for each question wanted, in search of the rarer answers.
+_TRIES = 24
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """One question in both variants, before it is put into words. Small, since all are held."""
+
+    pair: str
+    template: str
+    things: tuple[str, ...]
+    side: str
+    # The code of the answer as the pair is stored. Empty where no balance is needed.
+    answer: str = ""
+    rivals: tuple[Viewpoint, ...] = ()
+    menu: Menu = frozenset()
+
+    @property
+    def group(self) -> str:
+        return f"{self.pair}-{self.template}-{digest(self.things, self.side)[:6]}"
+
+    @property
+    def answer_set(self) -> AnswerSet:
+        return frozenset([self.answer, mirror_sides(self.answer)])
+
+
+@dataclass(frozen=True, slots=True)
+class Offer:
+    """The questions of one template on one place, of which a few are to be asked."""
+
+    place: str
+    split: str
+    # Whether its questions come from geometry, and so are plenty enough to drop some.
+    is_plentiful: bool
+    questions: list[Question]
+
+
+def ask(
+    truths: Sequence[Truth], templates: Sequence[PairTemplate], wanted: int, seed: int
+) -> Iterator[Offer | Review | Skipped]:
+    """`truths` are those of one place. Up to `wanted` questions are offered for each answer."""
+    grounds = [Ground(truth.pair, truth.scene) for truth in truths]
+    for truth in truths:
+        yield from _doubts(truth)
+    for subset in ("panorama", "fov"):
+        own = [ground for ground in grounds if ground.pair.subset == subset]
+        for template in templates:
+            if own and template.subset in (subset, "any"):
+                yield from _offer(template, own, wanted, seed)
+
+
+def _doubts(truth: Truth) -> Iterator[Review]:
+    pair = truth.pair
+    doubts = [(doubt.subject, doubt.kind, doubt.reason) for doubt in truth.doubts]
+    for thing in truth.scene.things if pair.cropped_from is None else ():
+        if words := unmirrored_words(thing.description or ""):
+            reason = (
+                f"the description {thing.description!r} may be untrue in the mirrored views "
+                f"({words!r}). Describe the object by its looks."
+            )
+            doubts.append((f"{thing.id}-description", "name", reason))
+    for subject, kind, reason in doubts:
+        yield Review(
+            group=f"{pair.id}-{digest(subject)[:6]}",
+            input=pair.input,
+            asset=pair.id,
+            kind=kind,
+            reason=reason,
+            labels=truth.labels,
+        )
+
+
+def _offer(
+    template: PairTemplate, grounds: Sequence[Ground], wanted: int, seed: int
+) -> Iterator[Offer | Skipped]:
+    reading, first = template.reading, grounds[0].pair
+    by_pair = [
+        [
+            (ground, *each)
+            for each in shuffled(reading.subjects(ground), seed, template.id, ground.pair.id)
+        ]
+        for ground in shuffled(grounds, seed, template.id, first.place)
+    ]
+    # Each pair in turn, so that the questions do not all fall on one picture.
+    subjects = filter(None, chain.from_iterable(zip_longest(*by_pair)))
+    questions: list[Question] = []
+    found: Counter[str] = Counter()
+    near = 0
+    for ground, things, side in islice(subjects, _TRIES * wanted * max(1, reading.things) ** 2):
+        question = Question(ground.pair.id, template.id, tuple(t.id for t in things), side)
+        outcome = _decided(question, template, ground, things, grounds, seed)
+        near += isinstance(outcome, Judgement)
+        if isinstance(outcome, Question) and found[outcome.answer] < wanted:
+            found[outcome.answer] += 1
+            questions.append(outcome)
+            if len(questions) == wanted * max(1, len(reading.answers)):
+                break
+    if questions:
+        is_plentiful = all(ground.pair.street.rendered for ground in grounds)
+        yield Offer(first.place, first.split, is_plentiful, questions)
+    elif near:
+        reason = f"no {template.id} question is asked: all {near} lie too near a threshold."
+        yield Skipped(input=first.input, kind="near_threshold", reason=reason)
+
+
+def _decided(
+    question: Question,
+    template: PairTemplate,
+    ground: Ground,
+    things: Sequence[Thing],
+    place: Sequence[Ground],
+    seed: int,
+) -> Question | Judgement | None:
+    """The question with its answer, a judgement that is too near to call, or nothing."""
+    reading = template.reading
+    if reading.judge:
+        judged = reading.judge(ground, things, question.side)
+        return replace(question, answer=judged.answer) if judged and judged.answer else judged
+    if reading.form == "description":
+        return question if describe(ground, things[0], reading.shows) else None
+    if reading.form in ("arrow", "image"):
+        others = rivals(ground, place, reading.form == "image", seed)
+        return replace(question, rivals=others) if others else None
+    return question
