@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 # Faults that the user can mend, which are printed as well as listed.
 _FAULTS = (
     *("bad_input", "bad_label", "bad_span", "label_without_video", "missing_video"),
-    *("missing_file", "same_name"),
+    *("missing_file", "same_name", "label_without_image", "no_heading"),
 )
 _FAULTS_PRINTED = 20
 

@@ -145,7 +145,7 @@ class Pair(Record):
     cropped_from: str | None = Field(None, description="The pair whose panorama this is cut from.")
     turned_by: float | None = Field(None, description="Degrees right of that panorama's middle.")
     look: str = Field("", description="A tiny copy of the street view, to tell views apart.")
-    tags: dict[str, str] = {}
+    tags: dict[str, str] = Field(default_factory=dict)
 
     @property
     def subset(self) -> str:

@@ -63,7 +63,7 @@ def _whole_menu(template: PairTemplate) -> Menu:
 
 
 def _balanced(pool: Pool) -> Iterator[Question]:
-    """Every answer is offered while each has a question left, then all but the rarest, and so on."""
+    """All answers are offered while each has a question left, then all but the rarest."""
     while len(codes_of(menu := frozenset(key for key, queue in pool.items() if queue))) > 1:
         taken = list(take_whole_rounds(pool, menu))
         if not taken:

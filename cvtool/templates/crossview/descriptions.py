@@ -1,4 +1,4 @@
-"""Words that pick out one thing: an annotator's, or else ones that geometry shows to fit no other."""
+"""Words that pick out one thing: an annotator's, or ones that geometry shows to fit no other."""
 
 import shapely
 

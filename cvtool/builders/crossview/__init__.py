@@ -1,0 +1,1 @@
+"""`cvtool build crossview`: satellite and street views of one place."""

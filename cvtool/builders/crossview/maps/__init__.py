@@ -1,0 +1,1 @@
+"""Rasters, footprints and geotagged photos."""

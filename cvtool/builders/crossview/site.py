@@ -1,0 +1,88 @@
+"""What a source gives for one place: a satellite view, and street views with their labels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Protocol
+
+from cvtool.builders.crossview.recipe import CrossviewRecipe
+from cvtool.builders.walking import name_under, walk
+from cvtool.media.figures import Picture
+from cvtool.schemas.crossview.records import SatelliteView, Scene, StreetView
+from cvtool.schemas.records import Origin, Skipped
+
+
+@dataclass(frozen=True)
+class Shot:
+    """One street view."""
+
+    # The source file, relative to its root.
+    input: str
+    # With the place's own, this decides the pair's id. It changes whenever a box would shift.
+    identity: object
+    image: Picture
+    street: StreetView
+    scene: Scene = field(default_factory=Scene)
+    origin: Origin = "source"
+    depth: Picture | None = None
+    # For a crop: which of the place's shots it is cut from, and how far right of its middle.
+    cropped_from: tuple[int, float] | None = None
+
+
+@dataclass(frozen=True)
+class Views:
+    # A checksum of the source's content.
+    sha256: str
+    image: Picture
+    satellite: SatelliteView
+    shots: Sequence[Shot]
+    # `satellite_depth` and `miniature`, where there is geometry.
+    extras: dict[str, Picture] = field(default_factory=dict)
+    skipped: Sequence[Skipped] = ()
+
+
+class Site(Protocol):
+    """A place that is found and not yet read. It goes to a worker, so it must be small."""
+
+    @property
+    def kind(self) -> str: ...
+
+    @property
+    def name(self) -> str:
+        """The same in every build, and unlike that of any other place of its source."""
+
+    @property
+    def split(self) -> str | None:
+        """The source's own."""
+
+    @property
+    def files(self) -> Sequence[Path]: ...
+
+    def settings(self) -> object:
+        """All that decides its views, beyond its files, in values that JSON holds."""
+
+    def views(self) -> Views:
+        """Raises InputError."""
+
+
+@dataclass
+class SourceRoot:
+    """One `--source KIND=PATH`."""
+
+    kind: str
+    path: Path
+    recipe: CrossviewRecipe
+    out: Path
+    faults: list[Skipped] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    @cached_property
+    def files(self) -> list[Path]:
+        return list(walk(self.path, self.out, self.faults))
+
+    def name(self, path: Path) -> str:
+        return name_under(self.path, path)
+
+    def skip(self, path: Path, reason: object, kind: str = "bad_input") -> None:
+        self.faults.append(Skipped(input=self.name(path), kind=kind, reason=str(reason)))

@@ -1,0 +1,39 @@
+"""The kinds of source. A new one is a module with a `find_sites`, and a line here."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from cvtool.builders.crossview.recipe import CrossviewRecipe
+from cvtool.builders.crossview.site import Site, SourceRoot
+from cvtool.errors import InputError
+from cvtool.registry import Registry
+from cvtool.schemas.records import Skipped
+
+SOURCES: Registry[Callable[[SourceRoot], Iterable[Site]]] = Registry(
+    "source kind",
+    "cvtool.crossview_sources",
+    {kind: f"{__name__}.{kind}:find_sites" for kind in ("cvusa", "university", "geo")},
+)
+
+
+def discover(recipe: CrossviewRecipe, out: Path) -> tuple[list[Site], list[Skipped], list[str]]:
+    """Every source's places, what is wrong with the sources, and warnings. No picture is read."""
+    finders = {source.kind: SOURCES.get(source.kind) for source in recipe.sources}
+    sites: list[Site] = []
+    skipped: list[Skipped] = []
+    warnings: list[str] = []
+    for source in recipe.sources:
+        root = SourceRoot(source.kind, source.path, recipe, out.resolve())
+        before = len(sites)
+        try:
+            sites += finders[source.kind](root)
+        except InputError as error:
+            root.skip(source.path, error)
+        if len(sites) == before and not root.faults:
+            reason = (
+                f"holds nothing in the layout of a {source.kind} source. See docs/crossview.md."
+            )
+            root.skip(source.path, reason)
+        skipped += root.faults
+        warnings += root.warnings
+    return sites, skipped, warnings

@@ -1,0 +1,218 @@
+"""CVUSA's aligned subset: north-up tiles, each centred on a panorama whose middle faces north."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from cvtool.builders.crossview import photos
+from cvtool.builders.crossview.site import Shot, SourceRoot, Views
+from cvtool.builders.crossview.sources.cvusa_lists import read_positions, split_rows
+from cvtool.errors import InputError
+from cvtool.files.atomic import file_sha256
+from cvtool.schemas.crossview.records import Camera, SatelliteView, Scene, StreetView
+from cvtool.seeding import digest
+
+TILE_PIXELS = 750
+# Web Mercator's zoom 19, at the equator.
+_METRES_PER_PIXEL = 156543.034 / 2**19
+_STRIP = 1232 / 224
+_LISTS = {"train-19zl": "train", "val-19zl": "test"}
+_SATELLITES, _PANORAMAS = {"bingmap"}, {"panos", "streetview"}
+_SUFFIXES = (".jpg", ".jpeg", ".png")
+
+
+@dataclass(frozen=True)
+class CvusaPair:
+    name: str
+    split: str | None
+    # The satellite view, then the panorama.
+    files: Sequence[Path]
+    input: str
+    position: tuple[float, float] | None
+    metres_per_pixel: float | None
+    span: float | None
+    crops: tuple[int, float]
+    kind: str = "cvusa"
+
+    def settings(self) -> object:
+        return self.input, self.position, self.metres_per_pixel, self.span, self.crops
+
+    def views(self) -> Views:
+        above = photos.read_upright(self.files[0], photos.LONGEST_PANORAMA_SIDE)
+        image = photos.read_upright(self.files[1], photos.LONGEST_PANORAMA_SIDE)
+        height, width = above.shape[:2]
+        if width != height:
+            raise InputError(
+                f"{self.files[0]}: is {width} by {height}, and a tile is square. Give the "
+                "original tile, not a polar transform of it."
+            )
+        latitude, longitude = self.position or (None, None)
+        scale = self.metres_per_pixel
+        if scale is None and latitude is not None:
+            scale = _METRES_PER_PIXEL * math.cos(math.radians(latitude)) * TILE_PIXELS / width
+        satellite = SatelliteView(
+            width=width,
+            height=height,
+            metres_per_pixel=scale and round(scale, 6),
+            latitude=latitude,
+            longitude=longitude,
+        )
+        camera = Camera(x=width / 2, y=height / 2, heading=0)
+        street = self._street(*image.shape[1::-1])
+        panorama = Shot(self.input, None, image, street, Scene(camera=camera))
+        shots = [panorama, *photos.crops_of(panorama, 0, *self.crops)]
+        return Views(digest([file_sha256(path) for path in self.files]), above, satellite, shots)
+
+    def _street(self, width: int, height: int) -> StreetView:
+        shape = width / height
+        is_known = any(abs(shape / usual - 1) < 0.02 for usual in (_STRIP, 2))
+        if self.span is None and not is_known:
+            raise InputError(
+                f"{self.files[1]}: is {width} by {height}, unlike CVUSA's strips, so it may span "
+                "less than 360 degrees. Give its span with --panorama-span."
+            )
+        # A whole strip that was resized keeps its vertical reach.
+        is_resized = self.span == 360 and not is_known
+        return StreetView(
+            width=width,
+            height=height,
+            projection="panorama",
+            fov=self.span or 360,
+            vertical_fov=round(360 / _STRIP, 2) if is_resized else None,
+        )
+
+
+def find_sites(root: SourceRoot) -> Iterator[CvusaPair]:
+    """The source is CVUSA's folder, or one of the lists in its `splits`."""
+    lists = [root.path] if root.path.is_file() else []
+    if lists:
+        has_images = any(
+            path.is_dir() and path.name.lower() in _SATELLITES
+            for path in root.path.parent.iterdir()
+        )
+        root.path = root.path.parent if has_images else root.path.parent.parent
+    images = _Images(root)
+    positions = _positions(root)
+    recipe = root.recipe
+    listed = lists or _lists(root)
+    pairs = _listed(root, listed, images) if listed else _unlisted(root, images)
+    unplaced = 0
+    for key, (split, *files) in pairs.items():
+        is_placed = key.isdigit() and 0 < int(key) <= len(positions)
+        position = positions[int(key) - 1] if is_placed else None
+        unplaced += position is None
+        yield CvusaPair(
+            name=key,
+            split=split,
+            files=files,
+            input=root.name(files[1]),
+            position=position,
+            metres_per_pixel=recipe.metres_per_pixel,
+            span=recipe.panorama_span,
+            crops=(recipe.crops, recipe.crop_fov),
+        )
+    if unplaced:
+        scale = "" if recipe.metres_per_pixel else "their scale is unknown, and "
+        root.warnings.append(
+            f"{unplaced:,} cvusa pair(s) have no row in a GPS list (all.csv), so {scale}they are "
+            "not checked for ground shared between splits."
+        )
+
+
+def _key(name: str) -> str:
+    """`input0003932.png` and `0003932.jpg` are one image."""
+    stem = PurePosixPath(name).stem.lower()
+    return found[1] if (found := re.fullmatch(r"\D*(\d{1,12})", stem)) else stem
+
+
+class _Images:
+    def __init__(self, root: SourceRoot) -> None:
+        self.by_role: dict[str, dict[str, list[Path]]] = defaultdict(lambda: defaultdict(list))
+        for path in root.files:
+            folders = {part.lower() for part in Path(root.name(path)).parts[:-1]}
+            if path.suffix.lower() in _SUFFIXES and "annotations" not in folders:
+                role = (
+                    "satellite"
+                    if folders & _SATELLITES
+                    else "panorama"
+                    if folders & _PANORAMAS
+                    else ""
+                )
+                self.by_role[role][_key(path.name)].append(path)
+
+    def find(self, role: str, name: str) -> Path | None:
+        """The file that a row names, or else the only one of that number."""
+        found = self.by_role[role].get(_key(name), [])
+        named = [path for path in found if path.as_posix().lower().endswith(name.lower())]
+        return (named or found)[0] if named or len(found) == 1 else None
+
+
+def _split_of(path: Path) -> str | None:
+    words = re.findall("[a-z]+", path.stem.lower())
+    return "train" if "train" in words else "test" if {"val", "test"} & set(words) else None
+
+
+def _lists(root: SourceRoot) -> list[Path]:
+    found = [p for p in root.files if p.suffix.lower() in (".csv", ".txt", ".tsv") and _split_of(p)]
+    usual = [path for path in found if path.stem.lower() in _LISTS]
+    covered = {_split_of(path) for path in usual}
+    if passed := [path.name for path in found if path not in usual and _split_of(path) in covered]:
+        root.warnings.append(
+            f"{', '.join(passed)}: not read, since CVUSA's own list is there. To use one, give "
+            "that file as the source."
+        )
+    return [path for path in found if path.name not in passed]
+
+
+_Found = dict[str, tuple[str | None, Path, Path]]
+
+
+def _listed(root: SourceRoot, lists: Sequence[Path], images: _Images) -> _Found:
+    pairs: _Found = {}
+    # Test first, so that a pair in both lists stays in it.
+    for path in sorted(lists, key=lambda path: _split_of(path) != "test"):
+        try:
+            rows = list(split_rows(path))
+        except InputError as error:
+            root.skip(path, error)
+            continue
+        for number, names in rows:
+            where, split = f"{path}, row {number}", _split_of(path)
+            if len(names) < 2 or (key := _key(names[0])) != _key(names[1]):
+                root.skip(path, f"{where}: needs a satellite view, then its panorama. Correct it.")
+                continue
+            above, street = images.find("satellite", names[0]), images.find("panorama", names[1])
+            if above is None or street is None:
+                reason = (
+                    f"{where}: {names[above is not None]} is not there. Add it, or drop the row."
+                )
+                root.skip(path, reason, "missing_file")
+            elif pairs.setdefault(key, (split, above, street))[0] != split:
+                reason = f"{where}: {key} is also in the test list, and is kept only there."
+                root.skip(path, reason, "shared_ground")
+    return dict(sorted(pairs.items()))
+
+
+def _unlisted(root: SourceRoot, images: _Images) -> _Found:
+    pairs: _Found = {}
+    satellites, panoramas = images.by_role["satellite"], images.by_role["panorama"]
+    for key in sorted({*satellites, *panoramas}):
+        above, street = satellites.get(key, []), panoramas.get(key, [])
+        if len(above) == len(street) == 1:
+            pairs[key] = (None, above[0], street[0])
+        else:
+            reason = "needs one satellite view and one panorama of its number. Add or remove one."
+            root.skip((above or street)[0], reason, "missing_file")
+    return pairs
+
+
+def _positions(root: SourceRoot) -> list[tuple[float, float] | None]:
+    for path in (path for path in root.files if path.name.lower() == "all.csv"):
+        try:
+            return read_positions(path)
+        except InputError as error:
+            root.skip(path, error)
+    return []

@@ -1,0 +1,123 @@
+"""Stores a place's views in the dataset folder, once, and remembers that it has."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import cv2
+from pydantic import BaseModel, ValidationError
+
+from cvtool.builders.crossview.site import Shot, Site, Views
+from cvtool.errors import InputError
+from cvtool.files.atomic import replacing, write_text
+from cvtool.media.figures import Picture, to_jpeg
+from cvtool.schemas.crossview.records import Pair
+from cvtool.schemas.dataset import CACHE, MEDIA
+from cvtool.schemas.records import MediaFile, Origin, Skipped
+from cvtool.seeding import digest
+
+# Raise this when the same source would give other pictures or labels.
+STANDARD = 1
+RECEIPTS = f"{CACHE}/places"
+# What cvtool names its files, so that it deletes no other.
+OWN_FILES = f"*-{'[0-9a-f]' * 12}.jpg"
+
+
+class Receipt(BaseModel):
+    pairs: list[Pair]
+    # By pair: the origin and the facts of the source's own label.
+    labels: dict[str, tuple[Origin, dict[str, Any]]]
+    skipped: list[Skipped]
+    sizes: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Job:
+    out: Path
+    site: Site
+
+    @cached_property
+    def receipt_path(self) -> Path:
+        site = self.site
+        stats = [file.stat() if file.exists() else None for file in site.files]
+        versions = [stat and (stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for stat in stats]
+        key = digest(STANDARD, site.kind, site.name, site.settings(), versions)
+        return self.out / RECEIPTS / f"{key[:24]}.json"
+
+    def is_done(self) -> bool:
+        try:
+            sizes = read_receipt(self.receipt_path).sizes
+            return all((self.out / path).stat().st_size == size for path, size in sizes.items())
+        except (OSError, ValidationError):
+            return False
+
+
+def read_receipt(path: Path) -> Receipt:
+    return Receipt.model_validate_json(path.read_bytes())
+
+
+def store_picture(out: Path, folder: str, role: str, picture: Picture, key: str = "") -> MediaFile:
+    """Named after its content, or after `key`, so that a rebuild changes no file that is in use."""
+    data = to_jpeg(picture)
+    checksum = sha256(data).hexdigest()
+    path = f"{folder}/{role}-{(key or checksum)[:12]}.jpg"
+    with replacing(out / path) as scratch:
+        scratch.write_bytes(data)
+    return MediaFile(path=path, sha256=checksum)
+
+
+def store(job: Job) -> None:
+    site = job.site
+    if absent := [file for file in site.files if not file.is_file()]:
+        raise InputError(f"{absent[0]}: is not there. Check the file, or its link.")
+    views = site.views()
+    place = digest(site.kind, site.name, views.sha256)[:16]
+
+    def both_ways(side: str, picture: Picture) -> dict[str, MediaFile]:
+        return stored({side: picture, f"{side}_hflip": picture[:, ::-1]})
+
+    def stored(pictures: dict[str, Picture]) -> dict[str, MediaFile]:
+        folder = f"{MEDIA}/{place}"
+        return {role: store_picture(job.out, folder, role, p) for role, p in pictures.items()}
+
+    shared = both_ways("satellite", views.image) | stored(views.extras) if views.shots else {}
+    pairs: list[Pair] = []
+    for shot in views.shots:
+        media = shared | both_ways("street", shot.image)
+        media |= {} if shot.depth is None else stored({"street_depth": shot.depth})
+        pairs.append(_pair(site, place, views, shot, media, pairs))
+    receipt = Receipt(
+        pairs=pairs,
+        labels={p.id: (s.origin, s.scene.known()) for p, s in zip(pairs, views.shots, strict=True)},
+        skipped=list(views.skipped),
+        sizes={f.path: (job.out / f.path).stat().st_size for p in pairs for f in p.media.values()},
+    )
+    write_text(job.receipt_path, receipt.model_dump_json())
+
+
+def _pair(
+    site: Site,
+    place: str,
+    views: Views,
+    shot: Shot,
+    media: dict[str, MediaFile],
+    earlier: list[Pair],
+) -> Pair:
+    whole, turn = shot.cropped_from or (None, None)
+    return Pair(
+        id=digest(place, shot.identity)[:16],
+        source=site.kind,
+        input=shot.input,
+        input_sha256=views.sha256,
+        place=place,
+        split="",
+        media=media,
+        satellite=views.satellite,
+        street=shot.street,
+        cropped_from=None if whole is None else earlier[whole].id,
+        turned_by=turn,
+        look=cv2.resize(shot.image, (6, 4), interpolation=cv2.INTER_AREA).tobytes().hex(),
+        tags={"site": site.name},
+    )

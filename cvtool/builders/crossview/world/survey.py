@@ -1,0 +1,147 @@
+"""Sets cameras in a world, renders their views, and labels each from the world's own geometry."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import cv2
+import numpy as np
+import shapely
+from scipy.ndimage import find_objects
+
+from cvtool.builders.crossview.site import Shot
+from cvtool.builders.crossview.world.world import World
+from cvtool.builders.rendering.mesh import Drawn
+from cvtool.media.figures import false_colour
+from cvtool.schemas.crossview import boxes, projection, shapes
+from cvtool.schemas.crossview.records import (
+    CAMERA_HEIGHT,
+    Bounds,
+    Camera,
+    Point,
+    Scene,
+    StreetView,
+    Thing,
+)
+from cvtool.schemas.records import Origin
+
+# The size of CVUSA's, which is about 33 degrees above and below the horizon.
+PANORAMA = StreetView(width=1232, height=224, projection="panorama", fov=360, rendered=True)
+PHOTO = StreetView(width=512, height=384, projection="perspective", fov=80, rendered=True)
+PHOTOS = 4
+# Metres between a camera and anything else: what is wished for, then what will do.
+_CLEARANCES = (6.0, 3.5, 1.5)
+_SPOTS = 160
+# A thing's box by geometry must lie this close, in pixels, to that of its mask.
+_AGREEMENT = 2.0
+
+# The scene's attributes from a camera's position, heading and field of view.
+Surroundings = Callable[[Point, float, float], dict[str, Any]]
+
+
+def survey(
+    world: World, name: str, key: int, origin: Origin, around: Surroundings | None = None
+) -> list[Shot]:
+    """One panorama and several photos. None where buildings leave no room."""
+    shots = []
+    for eye, heading, street in _cameras(world, np.random.default_rng(key)):
+        drawn = world.from_street(eye, heading, street)
+        camera = Camera(x=eye[0] / world.scale, y=-eye[1] / world.scale, heading=heading)
+        scene = Scene(
+            camera=camera.model_copy(update={"x": round(camera.x, 2), "y": round(camera.y, 2)}),
+            things=list(_seen(world, drawn, eye, heading, street)),
+            complete=True,
+            **(around(eye, heading, street.fov or 360) if around else {}),
+        )
+        identity = (street.projection, round(camera.x), round(camera.y), heading)
+        depth = false_colour(drawn.nearness)
+        shots.append(Shot(name, identity, drawn.image, street, scene, origin, depth))
+    return shots
+
+
+def _cameras(
+    world: World, random: np.random.Generator
+) -> Iterator[tuple[Point, float, StreetView]]:
+    """Drawn blind and then sifted, so that footprints a hair apart give the same cameras."""
+    pixels = np.rint(world.satellite.width * random.uniform(0.14, 0.86, (_SPOTS, 2)))
+    spots, headings = pixels * [world.scale, -world.scale], random.integers(0, 360, _SPOTS)
+    solid = [thing for thing in world.things if thing.footprint]
+    outlines = [
+        shapely.Polygon(np.multiply(t.footprint or [], [world.scale, -world.scale])) for t in solid
+    ]
+    buildings = [s for s, thing in zip(outlines, solid, strict=True) if thing.kind == "building"]
+    if not buildings:
+        return
+    room = shapely.distance(shapely.points(spots), shapely.GeometryCollection(outlines))
+    ranked = [n for least in _CLEARANCES for n in np.flatnonzero(room >= least).tolist()]
+    ranked = list(dict.fromkeys(ranked))
+    middle = np.abs(pixels / world.satellite.width - 0.5).max(axis=1) < 0.2
+    for index in sorted(ranked, key=lambda n: (room[n] < _CLEARANCES[1], not middle[n]))[:1]:
+        yield (float(spots[index, 0]), float(spots[index, 1])), 0.0, PANORAMA
+    taken: list[int] = []
+    for index in ranked:
+        eye = (float(spots[index, 0]), float(spots[index, 1]))
+        rays = shapes.heading_vector(headings[index] + np.linspace(-35, 35, 9))
+        reach = shapes.distance_along(eye, rays, buildings)
+        has_a_view = np.isfinite(reach).sum() >= 4 and reach[2:7].min() > 7
+        is_new = all(
+            np.hypot(*(pixels[index] - pixels[n])) > 0.26 * world.satellite.width for n in taken
+        )
+        if has_a_view and is_new and len(taken) < PHOTOS:
+            taken.append(index)
+            yield eye, float(headings[index]), PHOTO
+        if len(taken) == PHOTOS:
+            return
+
+
+def _seen(
+    world: World, drawn: Drawn, eye: Point, heading: float, street: StreetView
+) -> Iterator[Thing]:
+    numbers = drawn.owners + 1
+    counts = np.bincount(numbers.ravel(), minlength=len(world.things) + 1)[1:]
+    regions = find_objects(numbers, len(world.things))
+    for index, thing in enumerate(world.things):
+        if thing.kind not in ("building", "feature") or regions[index] is None:
+            yield thing
+            continue
+        shown = _mask_box(drawn.owners, index, regions[index], street)
+        whole, is_cut, area = _projected(world, index, eye, heading, street)
+        share = counts[index] / max(area, 1)
+        agrees = whole is not None and np.abs(np.subtract(whole, shown)).max() <= _AGREEMENT
+        if agrees and not is_cut and share >= 0.7:
+            yield thing.model_copy(update={"street_box": whole})
+        elif thing.kind == "building" and share >= 0.4 and counts[index] >= boxes.area(shown) / 2:
+            yield thing.model_copy(update={"street_box": shown, "partial": True})
+        else:
+            yield thing
+
+
+def _mask_box(owners: Any, index: int, region: Any, street: StreetView) -> Bounds:
+    rows, columns = region
+    left, right = columns.start, columns.stop
+    if street.wraps and right - left > street.width / 2:
+        # It may lie on both sides of the seam: it starts after the widest gap.
+        held = np.flatnonzero((owners[rows] == index).any(axis=0))
+        gaps = np.diff(held, append=held[0] + street.width)
+        if (widest := int(gaps.argmax())) < len(held) - 1:
+            left, right = held[widest + 1], held[widest] + 1 + street.width
+    return boxes.rounded((left, rows.start, right, rows.stop))
+
+
+def _projected(
+    world: World, index: int, eye: Point, heading: float, street: StreetView
+) -> tuple[Bounds | None, bool, float]:
+    """A thing's box if nothing hid it, whether the picture's side cuts it, and its area there."""
+    corners = world.mesh.corners[world.mesh.owners == index]
+    steps = np.linspace(0, 1, 12, endpoint=False)[:, None, None, None]
+    east, down, north = (corners + steps * (np.roll(corners, 1, axis=1) - corners)).reshape(-1, 3).T
+    east, north = east - eye[0], north - eye[1]
+    middle = np.degrees(np.arctan2(east.mean(), north.mean()))
+    offsets = (np.degrees(np.arctan2(east, north)) - middle + 180) % 360 - 180
+    offsets += (middle - heading + 180) % 360 - 180
+    elevations = np.degrees(np.arctan2(-down - CAMERA_HEIGHT, np.hypot(east, north)))
+    if (found := projection.box_of(street, offsets, elevations)) is None:
+        return None, True, 0.0
+    columns = projection.column_of(street, offsets)
+    rows = projection.row_of(street, offsets, elevations).clip(0, street.height)
+    spots = np.stack([columns if street.wraps else columns.clip(0, street.width), rows], axis=1)
+    return *found, float(cv2.contourArea(cv2.convexHull(spots.astype(np.float32))))
