@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from cvtool.cli.build import jobs_option
+from cvtool.cli.build import jobs_option, scheduler_option
 from cvtool.cli.output import Command, Output, print_table
 
 
@@ -18,6 +18,7 @@ from cvtool.cli.output import Command, Output, print_table
 @click.option("--variants", is_flag=True, help="Track all four variants, and compare them.")
 @click.option("--sweep", is_flag=True, help="Score again with each threshold lower and higher.")
 @jobs_option
+@scheduler_option
 def analyze_tracker(dataset: Path | None, **options: Any) -> Output:
     """Score the tracker against labels: a DATASET's, or those of sources, or rendered scenes."""
     from cvtool.builders.dsi.tracker.trial import try_tracker

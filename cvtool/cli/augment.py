@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from cvtool.cli.build import jobs_option, out_option, summary_output
+from cvtool.cli.build import jobs_option, out_option, scheduler_option, summary_output
 from cvtool.cli.output import Command, Output
 
 
@@ -20,6 +20,7 @@ from cvtool.cli.output import Command, Output
     "turn, its reversed answers may be wrong.",
 )
 @jobs_option
+@scheduler_option
 def augment(qa_file: Path, **options: Any) -> Output:
     """Make the mirrored and reversed variants of written questions.
 

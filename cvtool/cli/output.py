@@ -103,7 +103,7 @@ def _explain_system_error(error: OSError) -> str:
     where = f"{error.filename}: " if error.filename else ""
     way_out = (
         "Free some space here and in TMPDIR, then run the same command again to resume."
-        if error.errno in (errno.ENOSPC, errno.EDQUOT)
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
         else "Check the path and its permissions."
     )
     return f"{where}{error.strerror or error}. {way_out}"

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from cvtool.cli.build import scheduler_option
 from cvtool.cli.output import Command, Output, print_table
 
 
@@ -49,6 +50,7 @@ class _Numbers(click.ParamType):  # type: ignore[type-arg]
 @click.option("--overlay", type=Path, metavar="FILE.mp4", help="Write a video of what it saw.")
 @click.option("--plot", type=Path, metavar="FILE.png", help="Write a plot of the camera's path.")
 @click.option("--masks", type=Path, metavar="DIR", help="Write the object's mask for each frame.")
+@scheduler_option
 def track(video: str, **options: Any) -> Output:
     """Estimate how a video's camera moves, and follow an object.
 

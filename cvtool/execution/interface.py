@@ -1,8 +1,11 @@
 """What every executor does."""
 
+import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Self, TypeVar
 
 from cvtool.errors import CvtoolError, InputError
@@ -46,6 +49,13 @@ class Executor(ABC):
         finally:
             if not self._is_held:
                 self.close()
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """A temporary folder that the workers see too. TMPDIR is each machine's own."""
+        home = Path.cwd() if self.is_remote else None
+        with tempfile.TemporaryDirectory(prefix=".cvtool-", dir=home) as folder:
+            yield Path(folder)
 
     @abstractmethod
     def _run(

@@ -23,7 +23,7 @@ def watching() -> Iterator[None]:
     try:
         yield
     finally:
-        del _deadlines[threading.get_ident()]
+        _deadlines.pop(threading.get_ident(), None)
 
 
 @contextmanager

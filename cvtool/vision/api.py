@@ -11,7 +11,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from cvtool.errors import UsageError
+from cvtool.errors import InputError, UsageError
+from cvtool.execution import executor_for
 from cvtool.files.atomic import replacing
 from cvtool.schemas.motion import MAX_NAME_CHARACTERS
 from cvtool.vision.following import Sighting
@@ -41,11 +42,14 @@ def track(
     overlay: PathLike | None = None,
     plot: PathLike | None = None,
     masks: PathLike | None = None,
+    scheduler: str | None = None,
 ) -> dict[str, Any]:
     """Label a video's motion, and return what `cvtool track --json` prints.
 
     Each argument is the flag with the same name; `points` is `--point`, and `name` is `--object`.
     """
+    if scheduler is not None:
+        return _track_on_cluster(**locals())
     path = Path(video)
     if not (0 <= (start or 0) < (math.inf if end is None else end)):
         raise UsageError("--start must be 0 or more, and --end must come after it.")
@@ -75,6 +79,13 @@ def track(
     result = traced.result().model_dump(mode="json")
     row = {"video": os.fspath(video), "start": start, "end": end, **result.pop("motion")}
     return row | {"origin": "model"} | result
+
+
+def _track_on_cluster(scheduler: str, **arguments: Any) -> dict[str, Any]:
+    ((_, row),) = executor_for(scheduler=scheduler).run(lambda job: track(**job), [arguments])
+    if isinstance(row, InputError):
+        raise row
+    return row
 
 
 def _check_output(video: Path, given: PathLike | None, flag: str, kinds: Sequence[str]) -> None:

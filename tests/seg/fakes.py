@@ -10,7 +10,7 @@ import rasterio
 from PIL import Image
 
 import cvtool
-from cvtool.errors import InputError
+from cvtool.execution import Executor
 
 UTM = {"crs": "EPSG:32633", "transform": rasterio.Affine(0.5, 0, 1000, 0, -0.5, 9000)}
 
@@ -55,23 +55,22 @@ def pixels(path):
     return np.array(Image.open(path))
 
 
-class InProcess:
+class InProcess(Executor):
     """Stands in for the pool where a test has a few tiny files, to save starting its workers."""
 
     def __init__(self, workers=None):
         self.workers = 1
 
-    def run(self, work, jobs):
-        for job in jobs:
-            try:
-                yield job, work(job)
-            except InputError as fault:
-                yield job, fault
+    def _run(self, work, jobs):
+        return ((job, work(job)) for job in jobs)
+
+    def close(self):
+        pass
 
 
 class Built:
     def __init__(self, out="out", **recipe):
-        with patch("cvtool.builders.seg.build.ProcessPool", InProcess):
+        with patch("cvtool.execution.ProcessPool", InProcess):
             self.summary = cvtool.build("seg", out=out, **recipe)
         self.root = Path(out)
         self.dataset = cvtool.load(out)

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +12,7 @@ from numpy.typing import NDArray
 from cvtool.errors import InputError
 from cvtool.eval.seg.frame import Frame, Source
 from cvtool.eval.seg.loading import MaskLoader
-from cvtool.execution import ProcessPool
+from cvtool.execution import Executor
 from cvtool.media.masks import Ids
 from cvtool.media.runs import Counts, count_pairs, joint_runs
 from cvtool.progress import progress
@@ -79,17 +81,17 @@ def count_all(
     frames: Sequence[Frame],
     sources: Mapping[str, Source],
     faults: Mapping[str, tuple[str, str]],
-    jobs: int | None,
+    executor: Executor,
 ) -> Tallies:
     """`faults` has the status and the cause for frames whose prediction is known to be unusable."""
-    batches = [(loader, scenes) for scenes in _batches(frames, sources, faults)]
-    is_small = len(batches) < 3 or jobs == 1
-    results = (
-        ((b, _count(b)) for b in batches) if is_small else ProcessPool(jobs).run(_count, batches)
-    )
+    # As paths, so that a cluster checks that its workers see them.
+    needed = [Path(loader.root), *(Path(source.path) for source in islice(sources.values(), 1))]
+    batches = [(loader, scenes, needed) for scenes in _batches(frames, sources, faults)]
+    is_small = not executor.is_remote and (len(batches) < 3 or executor.workers == 1)
+    results = ((b, _count(b)) for b in batches) if is_small else executor.run(_count, batches)
     tallies = Tallies()
     with progress("Scoring batches", len(batches)) as tally:
-        for (_, scenes), result in results:
+        for (_, scenes, _), result in results:
             members = [member for scene in scenes for member in scene]
             if isinstance(result, InputError):
                 raise InputError(f"Scoring stopped near {members[0][0].input}: {result}")
@@ -124,7 +126,7 @@ def _batches(
         yield batch
 
 
-def _count(batch: tuple[MaskLoader, list[_Scene]]) -> _Result:
+def _count(batch: tuple[MaskLoader, list[_Scene], list[Path]]) -> _Result:
     loader = replace(batch[0], binary=set())
     counts: list[tuple[bytes, str | None]] = []
     pairs = []

@@ -2,9 +2,10 @@
 
 import os
 import platform
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from importlib.metadata import version
 from itertools import chain
 from pathlib import Path
@@ -28,6 +29,7 @@ from cvtool.eval.seg.settings import SegSettings
 from cvtool.eval.seg.training import Training, find_training, parse_trained_on
 from cvtool.eval.selection import Selection
 from cvtool.eval.settings import Settings
+from cvtool.execution import Executor, executor_for
 from cvtool.files.atomic import write_lines
 from cvtool.seeding import digest
 from cvtool.version import __version__
@@ -55,6 +57,10 @@ class SegRun:
         if self.settings.train_data is not None:
             self.train_data = open_seg(self.settings.train_data, self.notes, needs_items=False)
 
+    @cached_property
+    def executor(self) -> Executor:
+        return executor_for(self.settings.jobs, self.settings.scheduler)
+
     def score_stored(self, paths: Sequence[Path]) -> dict[str, Any]:
         benchmark = self.benchmark
         wanted = benchmark.select(self.selection, self.modalities)
@@ -67,8 +73,8 @@ class SegRun:
         if made and made.get("protocol") != benchmark.protocol:
             self.notes.warn(f"{folders[0]} was made under the {made.get('protocol')} protocol.")
         self.trained_on = self.trained_on or made.get("trained_on") or {}
-        with tempfile.TemporaryDirectory(prefix="cvtool-") as scratch:
-            candidates = chain.from_iterable(find_candidates(path, Path(scratch)) for path in paths)
+        with closing(self.executor), self.executor.scratch() as scratch:
+            candidates = chain.from_iterable(find_candidates(path, scratch) for path in paths)
             every_sensor = benchmark.select(self.selection) if self.modalities else wanted
             found = match(candidates, every_sensor, benchmark.sets, self.modalities, self.notes)
             frames = self.sample(self._covered(wanted, found.sources))
@@ -160,7 +166,7 @@ class SegRun:
         training: Training | None,
         is_foreign: bool,
     ) -> dict[str, Any]:
-        tallies = count_all(loader, frames, sources, faults, self.settings.jobs)
+        tallies = count_all(loader, frames, sources, faults, self.executor)
         if not any(entry.status == ANSWERED for entry in tallies.frames):
             causes = list(dict.fromkeys(entry.fault for entry in tallies.frames if entry.fault))
             raise CvtoolError(
@@ -205,7 +211,7 @@ class SegRun:
             runner.model.load()
         record = self.record(spec, runner.model.packages)
         record |= {"setup": runner.setup, "setup_digest": runner.setup_digest}
-        with folder.writing(record):
+        with closing(self.executor), folder.writing(record):
             sources, errors = runner.run(folder)
             faults = {name: (FAILED, cause) for name, cause in errors.items()}
             for remark in runner.model.remarks(runner.tasks.values()):

@@ -18,6 +18,7 @@ class SegSettings:
     # Disagreement maps to write for each dataset, of the pairs that agree least.
     maps: int = 20
     jobs: int | None = None
+    scheduler: str | None = None
 
     def __post_init__(self) -> None:
         for name in ("modality", "trained_on"):

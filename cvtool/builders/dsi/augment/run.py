@@ -19,7 +19,7 @@ from cvtool.builders.manifest import licences
 from cvtool.builders.regeneration import DEFAULT_OUT
 from cvtool.builders.summary import BuildSummary, losses, tabulate
 from cvtool.errors import CvtoolError, InputError, UsageError
-from cvtool.execution import Executor, ProcessPool
+from cvtool.execution import Executor, executor_for
 from cvtool.files.tables import write_csv
 from cvtool.schemas import answers
 from cvtool.schemas.dataset import read_info, writing
@@ -47,6 +47,7 @@ def augment(
     out: PathLike | None = None,
     assume_no_turn: bool = False,
     jobs: int | None = None,
+    scheduler: str | None = None,
 ) -> BuildSummary:
     """Make the mirrored and reversed variants of written questions, as `cvtool augment` does."""
     table, folder = Path(qa_file).absolute(), Path(out or DEFAULT_OUT)
@@ -66,9 +67,9 @@ def augment(
     info = DatasetInfo(
         benchmark="dsi", built_with=__version__, recipe={KIND: recipe}, licences=licences([KIND])
     )
-    with writing(folder, info) as writer:
+    with executor_for(jobs, scheduler) as executor, writing(folder, info) as writer:
         names = list(dict.fromkeys(question.written.video for question in sure))
-        assets, encoded = _standardize(folder.absolute(), names, roots, ProcessPool(jobs), skipped)
+        assets, encoded = _standardize(folder.absolute(), names, roots, executor, skipped)
         skipped = without_machine_paths(skipped, [table, *roots])
         print_faults(skipped)
         if not assets and (writer.has_assets() or not (sure or review)):

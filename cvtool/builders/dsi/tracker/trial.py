@@ -2,14 +2,13 @@
 
 import logging
 import os
-import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from cvtool.builders.api import build
+from cvtool.builders.api import BUILDERS
 from cvtool.builders.dsi.recipe import DsiRecipe
 from cvtool.builders.dsi.sources import camerabench
 from cvtool.builders.dsi.sources.root import SourceRoot
@@ -17,7 +16,7 @@ from cvtool.builders.dsi.tracker import figures
 from cvtool.builders.dsi.tracker.camerabench_tasks import average_precisions
 from cvtool.builders.dsi.tracker.figures import Case
 from cvtool.errors import CvtoolError, InputError, UsageError
-from cvtool.execution import ProcessPool
+from cvtool.execution import Executor, executor_for
 from cvtool.progress import progress
 from cvtool.schemas.dataset import Dataset, load
 from cvtool.schemas.records import VARIANTS, Asset, Label
@@ -46,19 +45,22 @@ def try_tracker(
     variants: bool = False,
     sweep: bool = False,
     jobs: int | None = None,
+    scheduler: str | None = None,
     **recipe: Any,
 ) -> dict[str, Any]:
     """Score it on a built dataset, or on one that `recipe` builds for the purpose."""
     if dataset is not None and recipe:
         raise UsageError("Give either a DATASET, or --source, --labels, --count and --seed.")
-    if dataset is not None:
-        return _try_on(load(dataset), variants, sweep, jobs)
-    with tempfile.TemporaryDirectory(prefix="cvtool-") as scratch:
-        build("dsi", out=scratch, jobs=jobs, track="none", **recipe)
-        return _try_on(load(scratch), variants, sweep, jobs)
+    with executor_for(jobs, scheduler) as executor:
+        if dataset is not None:
+            return _try_on(load(dataset), variants, sweep, executor)
+        with executor.scratch() as scratch:
+            given = {name: value for name, value in recipe.items() if value is not None}
+            BUILDERS.get("dsi")(scratch, given | {"track": "none"}, executor)
+            return _try_on(load(scratch), variants, sweep, executor)
 
 
-def _try_on(dataset: Dataset, variants: bool, sweep: bool, jobs: int | None) -> dict[str, Any]:
+def _try_on(dataset: Dataset, variants: bool, sweep: bool, executor: Executor) -> dict[str, Any]:
     if dataset.info.benchmark != "dsi":
         raise UsageError(f"{dataset.root}: is a {dataset.info.benchmark} dataset. Give a dsi one.")
     task_answers = _camerabench_answers(dataset)
@@ -78,7 +80,7 @@ def _try_on(dataset: Dataset, variants: bool, sweep: bool, jobs: int | None) -> 
     work = [_Job(n, dataset.root / a.media[v].path, settings) for n, (a, v, _) in enumerate(shown)]
     results: dict[int, list[Tracking]] = {}
     with progress("Tracking", len(work)) as tally:
-        for job, result in ProcessPool(jobs).run(_track, work):
+        for job, result in executor.run(_track, work):
             if isinstance(result, InputError):
                 log.warning("Counted as unknown: %s", result)
                 result = [Tracking()] * len(settings)
