@@ -1,0 +1,51 @@
+"""`cvtool verify`."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cvtool.cli.output import Command, Output, print_table
+
+
+@click.command("verify", cls=Command)
+@click.argument("dataset", type=click.Path(path_type=Path))
+@click.option(
+    "--media",
+    type=click.Choice(["decode", "checksum", "skip"]),
+    default="decode",
+    show_default=True,
+    help="How far to check the media files. Only `decode` compares the variants' pixels.",
+)
+@click.option("--jobs", type=click.IntRange(min=1), help="Processes to use. [every core]")
+@click.option("--scheduler", metavar="ADDRESS", help="Do the work on this Dask cluster.")
+@click.pass_context
+def verify_command(context: click.Context, /, dataset: Path, **options: Any) -> Output:
+    """Check a dataset's records, media, variants and answers, and name every fault.
+
+    DATASET is a folder that cvtool built, or DSI-Bench or CVSBench as its authors published it.
+    The exit status is 1 if there is a fault.
+    """
+    from cvtool.verification.verifying import verify
+
+    result = verify(dataset, **options)
+    if not result["ok"]:
+        # Once the faults are printed.
+        context.call_on_close(lambda: sys.exit(1))
+    return Output(result, lambda: _show(result))
+
+
+def _show(result: dict[str, Any]) -> None:
+    for fault in result["faults"]:
+        click.echo(f"{fault['check']}: {fault['where']}: {fault['message']}")
+    rows = [
+        (name, f"{check['checked']:,} {check['unit']}", f"{check['faults']:,}")
+        for name, check in result["checks"].items()
+    ]
+    print_table("", ("check", "looked at", "faults"), rows)
+    for gap in result["not_checked"]:
+        click.echo(f"Not checked: {gap}")
+    count = len(result["faults"])
+    verdict = f"{count:,} fault{'s' * (count > 1)}" if count else "no fault found"
+    click.echo(f"{result['dataset']}: {verdict}.")
