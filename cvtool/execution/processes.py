@@ -2,11 +2,14 @@
 
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import contextmanager
 from itertools import chain, islice
+from multiprocessing import resource_tracker
 from typing import Any
 
 import loky
@@ -29,6 +32,7 @@ class ProcessPool(Executor):
         self.workers = workers or loky.cpu_count()
         self._pool: Any = None
         self._started = 0
+        self._is_busy = False
 
     def _run(
         self, work: Callable[[Job], Result | InputError], jobs: Iterator[Job]
@@ -47,10 +51,12 @@ class ProcessPool(Executor):
         self._start(len(first))
         unsent = list(first)
         running: dict[Future[Result | InputError], Job] = {}
+        self._is_busy = True
         try:
             while unsent or running:
                 while unsent:
-                    future = self._pool.submit(work, unsent[0])
+                    with _ctrl_c_blocked():
+                        future = self._pool.submit(work, unsent[0])
                     running[future] = unsent.pop(0)
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
                     result = future.result()
@@ -61,7 +67,8 @@ class ProcessPool(Executor):
             return list(chain(running.values(), unsent))
         finally:
             if running or unsent:
-                self.close(kill=True)
+                self.close()
+            self._is_busy = False
         return []
 
     def _start(self, workers: int) -> None:
@@ -72,10 +79,25 @@ class ProcessPool(Executor):
                 workers, initializer=_follow_parent, initargs=(os.getpid(),), env=_SINGLE_THREADED
             )
 
-    def close(self, kill: bool = False) -> None:
+    def close(self) -> None:
         if self._pool is not None:
-            self._pool.shutdown(kill_workers=kill)
+            self._pool.shutdown(kill_workers=self._is_busy)
         self._pool, self._started = None, 0
+
+
+@contextmanager
+def _ctrl_c_blocked() -> Iterator[None]:
+    """A new worker inherits this. Interrupted as it starts up, it would print a traceback."""
+    if sys.platform == "win32":
+        yield
+        return
+    # Starting this later would lift the block.
+    resource_tracker.ensure_running()
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _follow_parent(parent: int) -> None:

@@ -2,12 +2,14 @@
 
 import hashlib
 import os
+import re
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 PARTIAL_SUFFIX = ".partial"
+SCRATCH_NAME = re.compile(rf"\.[0-9a-f]{{32}}\{PARTIAL_SUFFIX}")
 
 
 @contextmanager
@@ -20,6 +22,11 @@ def replacing(path: Path) -> Iterator[Path]:
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())
         scratch.replace(path)
+    except OSError as error:
+        # A full disk names no file, and the scratch file's name would mean nothing to the user.
+        if error.errno and error.filename2 is None and error.filename in (None, str(scratch)):
+            error.filename = str(path)
+        raise
     finally:
         scratch.unlink(missing_ok=True)
 

@@ -1,12 +1,14 @@
 """One writer at a time in an output folder."""
 
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from cvtool.errors import CvtoolError
+from cvtool.files.atomic import SCRATCH_NAME
 
 LOCK_FILE = ".cvtool.lock"
 
@@ -24,6 +26,21 @@ def locked(folder: Path) -> Iterator[None]:
             "Wait for it to end, or choose another --out."
         ) from None
     try:
+        _remove_half_written(folder)
         yield
+    except BaseException:
+        _remove_half_written(folder)
+        raise
     finally:
         lock.release()
+
+
+def _remove_half_written(top: Path) -> None:
+    """What killed writers left, other than in a folder that has a lock of its own."""
+    for folder, folders, names in os.walk(top):
+        if LOCK_FILE in names and Path(folder) != top:
+            folders.clear()
+            continue
+        for name in filter(SCRATCH_NAME.fullmatch, names):
+            with suppress(OSError):
+                Path(folder, name).unlink()

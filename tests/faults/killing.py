@@ -133,6 +133,30 @@ class Trial:
         self.resume()
         return status != 0
 
+    def fill_the_disk(self, launcher):
+        """`launcher` runs a command with too little room. Returns whether that stopped it."""
+        self.reset()
+        command = subprocess.Popen(
+            [*launcher, sys.executable, "-B", "-m", "cvtool", *self.words],
+            cwd=self.work,
+            env={**os.environ, **self.env},
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
+        )
+        said = command.communicate(timeout=300)[1]
+        assert not survivors(command.pid), "a worker was left running"
+        if command.returncode:
+            assert command.returncode == 1 and "Free some space" in said, said
+            assert "Traceback" not in said, said
+            assert not list(self.out.rglob("*.partial")), "a half-written file takes up room"
+            self.resume()
+        else:
+            changed = differences(contents(self.out), self.expected)
+            assert not changed, f"it succeeded, and differs in {changed}: {said}"
+        return command.returncode != 0
+
     def resume(self):
         self._check_nothing_partial_passes()
         logs = ("labels.jsonl", "predictions.jsonl")
