@@ -1,0 +1,1 @@
+"""Writes a dataset in the forms that others publish, load and score."""

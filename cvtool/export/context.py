@@ -1,0 +1,162 @@
+"""What a format is given: the rows to publish, their media, and the folder to write to."""
+
+import shutil
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple, dataclass, field
+from pathlib import Path, PurePosixPath
+
+from cvtool.errors import CvtoolError, UsageError
+from cvtool.eval.notes import Notes
+from cvtool.export.folder import Folder, slug
+from cvtool.export.licensing import Terms
+from cvtool.export.original import Original
+from cvtool.export.rows import Row, open_row
+from cvtool.export.selection import Entry
+from cvtool.export.settings import Settings
+from cvtool.export.withholding import Veil
+from cvtool.files.atomic import file_sha256
+from cvtool.media.sampling import Sampling, sample_video
+from cvtool.progress import progress
+from cvtool.schemas.records import is_reversed
+from cvtool.seeding import digest
+
+MISSING_MEDIA = "missing_media.jsonl"
+
+
+@dataclass
+class Export:
+    format: str
+    original: Original
+    settings: Settings
+    entries: Sequence[Entry]
+    # By source.
+    terms: dict[str, Terms]
+    folder: Folder
+    notes: Notes
+    # Both are set where answers are withheld. Nothing in `key` is published.
+    veil: Veil | None = None
+    key: Folder | None = None
+
+    # What to do with the export, in Markdown, for its README.
+    usage: str = ""
+    # By split and origin, or `withheld`.
+    counts: Counter[tuple[str, str]] = field(default_factory=Counter)
+    # Items by the reason that they are not in it.
+    left_out: Counter[str] = field(default_factory=Counter)
+    # By a withheld row's id, the id under which this format's replies come back.
+    known_as: dict[str, str] = field(default_factory=dict)
+    given: list[Entry] = field(default_factory=list)
+    _listed: set[str] = field(default_factory=set)
+
+    @property
+    def title(self) -> str:
+        return self.settings.name or self.original.root.resolve().name
+
+    @property
+    def name(self) -> str:
+        """The title as an identifier."""
+        return slug(self.title).lower()
+
+    @property
+    def benchmark(self) -> str:
+        return self.original.benchmark
+
+    def require(self, *benchmarks: str, built: bool = False) -> None:
+        root = self.original.root
+        if self.benchmark not in benchmarks:
+            raise UsageError(
+                f"{root}: is a {self.benchmark} dataset, and --format {self.format} is for "
+                f"{' and '.join(benchmarks)}. --format hf takes any."
+            )
+        if built and self.original.release:
+            raise UsageError(
+                f"{root}: is a published release, and --format {self.format} needs a folder "
+                "that `cvtool build` wrote."
+            )
+
+    def rows(self, *answer_types: str, needs_media: bool = False) -> Iterator[Row]:
+        """Call once. What the format cannot hold is counted, and left out."""
+        fitting = []
+        for entry in self.entries:
+            if answer_types and entry.answer_type not in answer_types:
+                self.left_out[f"{self.format} holds no {entry.answer_type} answers"] += 1
+            elif needs_media and not self.terms[entry.source].included:
+                self.left_out[f"they need --with-media {entry.source}"] += 1
+            else:
+                fitting.append(entry)
+        with progress("Exporting", len(fitting)) as tally:
+            for entry in fitting:
+                row = self.row(entry)
+                self.given.append(entry)
+                self.counts[row.split, row.origin or "withheld"] += 1
+                yield row
+                tally.advance()
+
+    def row(self, entry: Entry) -> Row:
+        item = self.original.item_at(entry.position)
+        if entry.is_withheld and self.veil:
+            return self.veil.row(item, entry.source)
+        return open_row(item, self.original.provenance(item), self.terms[entry.source].included)
+
+    def leave_out(self, row: Row, reason: str) -> None:
+        """Take back the row that `rows` last gave."""
+        self.given.pop()
+        self.counts[row.split, row.origin or "withheld"] -= 1
+        self.left_out[reason] += 1
+
+    def copy(self, row: Row, stored: str, name: str) -> str:
+        """Put one of the row's files under `name`, or else list it as left out."""
+        if row.has_media:
+            self.original.check(stored, self.folder.copy(name, self.original.file(stored)))
+        elif name not in self._listed:
+            self._listed.add(name)
+            fields = ("source", "input", "input_sha256", "start", "end", "variant")
+            found = {field: getattr(row, field) for field in fields}
+            record = {"path": name, "sha256": self.original.checksums.get(stored), **found}
+            self.folder.append(MISSING_MEDIA, {k: v for k, v in record.items() if v is not None})
+        return name
+
+    def media(self, row: Row, under: str = "") -> list[str]:
+        """Copy the row's files. Returns their names, relative to the subfolder `under`."""
+        for stored, name in zip(row.item.media, row.media, strict=True):
+            self.copy(row, stored, str(PurePosixPath(under, name)))
+        return row.media
+
+    def pictures(self, row: Row, sampling: Sampling | None = None, under: str = "") -> list[str]:
+        """As `media`, with a clip as the frames that `cvtool eval` would show."""
+        if not row.is_video:
+            return self.media(row, under)
+        stem = PurePosixPath(row.media[0]).with_suffix("")
+        frames = self._frames(row, sampling or Sampling())
+        names = [f"{stem}/{frame.name}" for frame in frames]
+        for name, frame in zip(names, frames, strict=True):
+            if (full := str(PurePosixPath(under, name))) not in self.folder:
+                _link(frame, self.folder.path(full))
+        return names
+
+    def _frames(self, row: Row, sampling: Sampling) -> list[Path]:
+        stored = row.item.media[0]
+        clip = self.original.file(stored)
+        self.original.check(stored, sha256 := file_sha256(clip))
+        backwards = is_reversed(row.item.variant)
+        done = self.folder.cache / digest(sha256, astuple(sampling), backwards)[:32]
+        if not done.is_dir():
+            scratch = done.with_suffix(".partial")
+            scratch.mkdir(parents=True, exist_ok=True)
+            for index, jpeg in enumerate(sample_video(clip, sampling, backwards).jpegs):
+                (scratch / f"{index:04d}.jpg").write_bytes(jpeg)
+            scratch.rename(done)
+        return sorted(done.iterdir())
+
+    def refuse_empty(self) -> None:
+        if not self.given:
+            causes = "; ".join(f"{n:,} because {why}" for why, n in self.left_out.items())
+            raise CvtoolError(f"{self.original.root}: every item is left out: {causes}.")
+
+
+def _link(source: Path, target: Path) -> None:
+    try:
+        target.hardlink_to(source)
+    except OSError:
+        shutil.copyfile(source, target)

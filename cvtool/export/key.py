@@ -1,0 +1,68 @@
+"""The private key to withheld answers: a dataset of its own, which `cvtool eval` scores."""
+
+import secrets
+from collections.abc import Iterable
+from pathlib import Path
+
+from cvtool.errors import CvtoolError, UsageError
+from cvtool.export.folder import Folder
+from cvtool.export.original import Original
+from cvtool.export.withholding import Veil
+from cvtool.schemas import dataset
+from cvtool.schemas.records import Item
+
+SECRET = "secret.txt"
+FORMAT = "private key"
+_SECRET_BYTES = 32
+
+
+def key_folder(out: Path, given: Path | None) -> Path:
+    published = out.resolve()
+    key = given or (out if out.name not in ("", "..") else published).with_name(
+        f"{published.name}-key"
+    )
+    if key.resolve().is_relative_to(published) or published.is_relative_to(key.resolve()):
+        raise UsageError(
+            f"{key}: would be published with {out}, and it holds the answers. "
+            "Give --key a folder apart from --out."
+        )
+    return key
+
+
+def veil_of(folder: Folder) -> Veil:
+    """With the secret that is there, so that a later version keeps its ids."""
+    if folder.earlier().get("format", FORMAT) != FORMAT:
+        raise CvtoolError(f"{folder.root}: is an export, not a key. Give --key another folder.")
+    folder.root.chmod(0o700)
+    path = folder.root / SECRET
+    try:
+        secret = bytes.fromhex(path.read_text()) if path.exists() else None
+    except ValueError:
+        secret = b""
+    if secret is None and not folder.earlier():
+        secret = secrets.token_bytes(_SECRET_BYTES)
+    if secret is None or len(secret) != _SECRET_BYTES:
+        raise CvtoolError(f"{path}: is missing or damaged. Restore it, or give another --key.")
+    folder.write_text(SECRET, secret.hex())
+    return Veil(secret)
+
+
+def write_key(folder: Folder, original: Original, items: Iterable[Item]) -> None:
+    needed = set()
+
+    def lines() -> Iterable[str]:
+        for item in items:
+            needed.add(item.asset)
+            # Masks are the answers, and their reports show the images.
+            for path in (str(item.answer), *item.media) if item.answer_type == "mask" else ():
+                original.check(path, folder.copy(path, original.file(path)))
+            yield item.to_line()
+
+    folder.write_lines(dataset.ITEMS, lines())
+    assets = () if original.release else original.assets()
+    folder.write_lines(dataset.ASSETS, (asset.to_line() for asset in assets if asset.id in needed))
+    for name in (dataset.LABELS, dataset.SKIPPED, dataset.REVIEW):
+        folder.write_lines(name, [])
+    checksums = {name: folder.sha256(name) for name in (dataset.ASSETS, dataset.ITEMS)}
+    info = original.info.model_copy(update={"checksums": checksums})
+    folder.write_json(dataset.INFO, info.model_dump(mode="json"))

@@ -1,0 +1,82 @@
+"""Rows that tell nothing of their answers.
+
+A dataset's right letters follow from its seed and its ids, and a variant, a group or a category
+narrows the answer. So names and orders are drawn again from a secret, and the rest is left out.
+"""
+
+import hmac
+import json
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import Any
+
+from cvtool.export.rows import Row
+from cvtool.schemas.dataset import MEDIA
+from cvtool.schemas.records import LETTERS, Item
+
+# They say which kind of picture a row has, which anyone can see.
+_HARMLESS_TAGS = ("dataset", "modality", "subset", "view", "level")
+_HARMLESS_FACTS = ("size",)
+
+
+@dataclass(frozen=True)
+class Veil:
+    secret: bytes
+
+    def name(self, *key: object) -> str:
+        return hmac.new(self.secret, json.dumps(key).encode(), "sha256").hexdigest()[:24]
+
+    def id_of(self, item: Item) -> str:
+        """Changes with the question, so that no old reply is scored against a new one."""
+        if item.answer_type == "mask":
+            # The form by which a predicted mask's file is matched to its item.
+            return f"{self.name('tile', item.group)}-{item.tags['modality']}"
+        return self.name("item", item.id, item.question, item.options, item.media)
+
+    def row(self, item: Item, source: str) -> Row:
+        name = self.id_of(item)
+        is_mask = item.answer_type == "mask"
+        media = [
+            f"{MEDIA}/withheld/{name if is_mask else self.name('file', path)}"
+            + PurePosixPath(path).suffix.lower()
+            for path in item.media
+        ]
+        changes: dict[str, Any] = {"id": name, **self._dealt_again(item, name)}
+        if is_mask:
+            changes["group"] = name.rpartition("-")[0]
+        # A release's own string of options holds their old order.
+        changes["tags"] = {tag: text for tag, text in item.tags.items() if tag != "options"}
+        truth = item.model_copy(update=changes)
+        return Row(
+            item=truth,
+            id=name,
+            task=item.task,
+            # Those of dsi say whether the camera moves, which another question asks.
+            category=item.category if is_mask else item.task,
+            split=item.split,
+            source=source,
+            question=item.question,
+            options=truth.options,
+            answer_type=item.answer_type,
+            media=media,
+            has_media=True,
+            tags={tag: item.tags[tag] for tag in _HARMLESS_TAGS if tag in item.tags},
+            facts={fact: item.facts[fact] for fact in _HARMLESS_FACTS if fact in item.facts},
+        )
+
+    def _dealt_again(self, item: Item, name: str) -> dict[str, Any]:
+        if item.answer_type != "choice" or _letters_are_drawn(item):
+            return {}
+        order = sorted(range(len(item.options)), key=lambda at: self.name("option", name, at))
+        return {
+            "options": [item.options[at] for at in order],
+            "option_values": [item.option_values[at] for at in order if item.option_values],
+            "answer": LETTERS[order.index(LETTERS.index(str(item.answer)))],
+        }
+
+
+def _letters_are_drawn(item: Item) -> bool:
+    """As in `Arrow A`, where the letter is in the picture."""
+    return all(
+        text.split()[-1:] == [letter] for letter, text in zip(LETTERS, item.options, strict=False)
+    )
