@@ -8,6 +8,8 @@ from typing import Annotated, Any, ClassVar, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from cvtool.builders.splits import parse_splits
+from cvtool.downloads.folder import fetched, folder_for
+from cvtool.downloads.manifest import find
 
 
 def _listed(value: object) -> object:
@@ -15,7 +17,7 @@ def _listed(value: object) -> object:
 
 
 def _source_list(value: Any) -> Any:
-    """Take `KIND=PATH`, `{KIND: PATH}` and `(KIND, PATH)`, alone or in a list."""
+    """Take `NAME`, `KIND=PATH`, `{KIND: PATH}` and `(KIND, PATH)`, alone or in a list."""
     entries = [value] if isinstance(value, str | Mapping) else value
     if not isinstance(entries, list | tuple):
         return value
@@ -32,6 +34,20 @@ def _source_list(value: Any) -> Any:
     return sources
 
 
+def _fetched_source(name: str) -> dict[str, Any]:
+    entry = find(name)
+    if entry is None or (entry.access == "own" and not fetched(name)):
+        raise ValueError(
+            f"{name!r} is not of the form KIND=PATH, such as folder=videos, "
+            "nor a name that `cvtool fetch` lists"
+        )
+    if entry.is_release:
+        raise ValueError(f"{name} is a finished benchmark. Score it with `cvtool eval {name}`")
+    # An alias is a kind of its own, which reads a part of the folder.
+    kind = name if name.strip().lower() in entry.aliases else entry.kind or entry.name
+    return {"kind": kind, "path": folder_for(entry)}
+
+
 Paths = Annotated[list[Path], BeforeValidator(_listed)]
 
 
@@ -45,6 +61,8 @@ class Source(BaseModel):
     @classmethod
     def _from_pair(cls, value: Any) -> Any:
         if isinstance(value, str):
+            if "=" not in value:
+                return _fetched_source(value)
             kind, _, path = value.partition("=")
             if not kind or not path:
                 raise ValueError(f"{value!r} is not of the form KIND=PATH, such as folder=videos")

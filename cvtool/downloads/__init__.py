@@ -1,0 +1,1 @@
+"""The manifest of sources, and fetching them into the data folder."""

@@ -1,0 +1,89 @@
+"""The data folder: what is in it, and where a name points."""
+
+import os
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from cvtool.downloads.entries import Entry
+from cvtool.downloads.manifest import data_folder, entries, find
+from cvtool.errors import CvtoolError, UsageError, choices_hint
+from cvtool.files.text import read_text
+
+# Inside each folder that `fetch` made.
+STATE = ".cvtool-fetch.json"
+
+Presence = Literal["absent", "unfinished", "present", "yours"]
+
+
+class State(BaseModel):
+    # The commands that ran to their end.
+    finished: list[str] = []
+    # The commands that put something here and did not end, with the downloads that each needs.
+    unfinished: dict[str, list[str]] = {}
+    files: int = 0
+    bytes: int = 0
+
+
+def folder_of(entry: Entry) -> Path:
+    return data_folder() / entry.name
+
+
+def read_state(entry: Entry) -> State | None:
+    path = folder_of(entry) / STATE
+    try:
+        return State.model_validate_json(read_text(path)) if path.is_file() else None
+    except ValidationError:
+        raise CvtoolError(f"{path}: is damaged. Write {{}} in it, and fetch again.") from None
+
+
+def presence(entry: Entry) -> Presence:
+    """`yours` is a folder that the user put or linked there."""
+    folder, state = folder_of(entry), read_state(entry)
+    if state and state.unfinished:
+        return "unfinished"
+    if not folder.is_dir() or all(path.name.startswith(".") for path in folder.iterdir()):
+        return "absent"
+    return "present" if state else "yours"
+
+
+def fetched(name: str) -> Path | None:
+    """The unpacked folder. None if it is absent, or if a fetch of it has not ended."""
+    entry = find(name)
+    if entry is None or presence(entry) in ("absent", "unfinished"):
+        return None
+    folder = folder_of(entry)
+    # An archive may wrap the data in a folder or two.
+    for depth in range(3):
+        for mark in entry.root_holds:
+            if found := sorted(folder.glob("*/" * depth + mark)):
+                return found[0].parent
+    return folder
+
+
+def resolve(path_or_name: str | os.PathLike[str]) -> Path:
+    """An existing path as it is, or the fetched folder of a name in the manifest."""
+    path = Path(path_or_name).expanduser()
+    if path.exists():
+        return path
+    if (entry := find(str(path))) and entry.access != "own":
+        return folder_for(entry)
+    releases = [entry.name for entry in entries() if entry.is_release]
+    hint = choices_hint(str(path), releases).replace("Allowed", "Released benchmarks go by name")
+    raise UsageError(f"{path}: does not exist. Check the path. {hint}")
+
+
+def folder_for(entry: Entry) -> Path:
+    """The fetched folder, or an error that says how to get it."""
+    if folder := fetched(entry.name):
+        return folder
+    if (state := read_state(entry)) and state.unfinished:
+        raise CvtoolError(
+            f"{folder_of(entry)}: is not whole. Finish it with: {next(iter(state.unfinished))}\n"
+            "To use what is there all the same, give that path in place of the name."
+        )
+    raise CvtoolError(
+        f"{entry.name} is not in {data_folder()}. Get it with: cvtool fetch {entry.name}\n"
+        "If you have it already, give its path, or set CVTOOL_DATA."
+    )
