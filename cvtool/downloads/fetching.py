@@ -1,0 +1,207 @@
+"""`cvtool fetch`: plans every name, then takes all their files in parallel."""
+
+import errno
+import os
+import re
+import shlex
+from collections.abc import Sequence
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass, field
+from multiprocessing.pool import ThreadPool
+from pathlib import Path
+from typing import Any
+
+from cvtool.downloads.archives import UNPACK_IT
+from cvtool.downloads.entries import Entry
+from cvtool.downloads.folder import folder_of, presence
+from cvtool.downloads.manifest import entries, find
+from cvtool.downloads.meter import Meter
+from cvtool.downloads.planning import ALL, given_file, patterns_of, plan
+from cvtool.downloads.remote import Remote, shown
+from cvtool.downloads.room import MAX_GB
+from cvtool.downloads.status import describe, overview
+from cvtool.downloads.store import Store
+from cvtool.downloads.taking import UNREAD, Taker
+from cvtool.downloads.transfer import Transfers
+from cvtool.errors import CvtoolError, UsageError, choices_hint
+
+JOBS = 4
+
+
+@dataclass
+class _Job:
+    """One name's share of the command."""
+
+    entry: Entry
+    taker: Taker | None = None
+    # By the command that would fetch them.
+    remotes: dict[str, list[Remote]] = field(default_factory=dict)
+    errors: list[dict[str, str]] = field(default_factory=list)
+    taken: int = 0
+
+    def fail(self, file: str, error: CvtoolError | str) -> None:
+        self.errors.append({"file": file, "error": str(error)})
+
+
+def fetch(
+    *names: str,
+    parts: Sequence[str] = (),
+    classes: Sequence[str] = (),
+    given: Sequence[str | os.PathLike[str]] = (),
+    jobs: int = JOBS,
+    max_gb: float = MAX_GB,
+    repair: bool = False,
+    update: bool = False,
+    dry_run: bool = False,
+) -> dict[str, Any]:
+    """Fetch sources by name, or with no name say what is present. Returns what `--json` prints."""
+    if not names:
+        if parts or classes or given or repair or update:
+            raise UsageError("Name the source to fetch. `cvtool fetch` lists them.")
+        return {"ok": True, **overview()}
+    work = [_Job(entry) for entry in {entry.name: entry for entry in map(_entry, names)}.values()]
+    paths = [Path(path).expanduser().absolute() for path in given]
+    _check_given(paths, len(work) > 1 or bool(parts or classes))
+    if dry_run and not parts and any(job.entry.default_parts == [] for job in work):
+        parts = [ALL]
+    for job in work:
+        if not paths and presence(job.entry) != "yours":
+            patterns_of(job.entry, parts, classes)
+
+    with ExitStack() as stack:
+        meter = Meter()
+        transfers = stack.enter_context(closing(Transfers(meter, max_gb)))
+        for job in work:
+            try:
+                if _has_files_to_take(job, paths, dry_run):
+                    store = Store(job.entry)
+                    stack.enter_context(store.opened())
+                    job.taker = Taker(store, transfers, meter, max_gb, repair, update)
+                    job.remotes = _planned(job.taker, parts, classes, paths)
+            except UsageError:
+                raise
+            except CvtoolError as error:
+                job.fail("", error)
+        if not dry_run:
+            with meter:
+                _take_all(work, meter, jobs, bool(paths))
+    return {
+        "ok": not any(job.errors for job in work),
+        "received": meter.received,
+        "sources": [_outcome(job, dry_run) for job in work],
+    }
+
+
+def _entry(name: str) -> Entry:
+    if entry := find(name):
+        return entry
+    known = [entry.name for entry in entries() if entry.access != "own"]
+    raise UsageError(f"No manifest lists {name!r}. {choices_hint(name, known)}")
+
+
+def _check_given(paths: Sequence[Path], is_ambiguous: bool) -> None:
+    if paths and is_ambiguous:
+        raise UsageError("--from goes with one name, and with no --part or --class.")
+    for path in paths:
+        if not path.exists():
+            raise UsageError(f"{path}: does not exist. Check the path.")
+        if path.is_dir() and len(paths) > 1:
+            raise UsageError(f"{path}: is a folder. Give one folder alone, or only files.")
+        if sum(other.name == path.name for other in paths) > 1:
+            raise UsageError(f"Two files are named {path.name}. Rename one.")
+        if path.is_file() and re.search(r"\.(crdownload|part|download)$", path.name):
+            raise UsageError(f"{path}: is a browser's unfinished download. Let it end.")
+        if path.is_file() and UNREAD.search(path.name):
+            raise UsageError(f"{path}: cvtool reads whole zip and tar archives only. {UNPACK_IT}")
+
+
+def _has_files_to_take(job: _Job, paths: Sequence[Path], dry_run: bool) -> bool:
+    entry = job.entry
+    if paths and paths[0].is_dir():
+        if not dry_run:
+            _link(entry, paths[0])
+        return False
+    if paths:
+        return True
+    if entry.access in ("direct", "hub"):
+        return presence(entry) != "yours"
+    if presence(entry) in ("absent", "unfinished") and not dry_run:
+        steps = [*entry.steps, f"Run: cvtool fetch {entry.name} --from ARCHIVE"]
+        numbered = "".join(f"\n  {number}. {step}" for number, step in enumerate(steps, 1))
+        raise CvtoolError(f"{entry.title or entry.name} has no open download. To get it:{numbered}")
+    return False
+
+
+def _link(entry: Entry, folder: Path) -> None:
+    """A folder that the user has unpacked is used where it lies."""
+    link = folder_of(entry)
+    if link.resolve() == folder.resolve():
+        return
+    if all(path.name.startswith(".") for path in folder.iterdir()):
+        raise CvtoolError(f"{folder}: is empty. Give the folder that holds the data.")
+    if link.is_symlink():
+        link.unlink()
+    with suppress(OSError):
+        link.rmdir()
+    if link.exists():
+        raise CvtoolError(f"{link}: is there already. Move it away to use {folder} in its place.")
+    link.parent.mkdir(parents=True, exist_ok=True)
+    link.symlink_to(folder.resolve(), target_is_directory=True)
+
+
+def _planned(
+    taker: Taker, parts: Sequence[str], classes: Sequence[str], paths: Sequence[Path]
+) -> dict[str, list[Remote]]:
+    entry = taker.store.entry
+    words = ["cvtool", "fetch", entry.name]
+    if paths:
+        return {shlex.join([*words, "--from", str(p)]): [given_file(entry, p)] for p in paths}
+    for flag, values in (("--part", parts), ("--class", classes)):
+        words += [word for value in sorted(set(values)) for word in (flag, value)]
+    return {shlex.join(words): plan(taker, parts, classes)}
+
+
+def _take_all(work: Sequence[_Job], meter: Meter, threads: int, given: bool) -> None:
+    def take(task: tuple[_Job, Taker, Remote]) -> tuple[_Job, bool]:
+        job, taker, remote = task
+        try:
+            return job, taker.take(remote, given)
+        except CvtoolError as error:
+            job.fail(remote.path, error)
+            return job, False
+        except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                error.filename = str(taker.store.folder)
+            raise
+
+    started = [(job, job.taker) for job in work if job.taker and job.remotes]
+    tasks = []
+    for job, taker in started:
+        taker.store.begin({key: [r.path for r in rs] for key, rs in job.remotes.items()})
+        tasks += [(job, taker, remote) for listed in job.remotes.values() for remote in listed]
+    meter.count(files=len(tasks))
+    # Its threads are daemons, so that one waiting on a silent server does not hold up Ctrl-C.
+    with ThreadPool(threads) as pool:
+        for job, is_new in pool.imap_unordered(take, tasks):
+            job.taken += is_new
+            meter.count(done=1)
+    for job, taker in started:
+        lost = {error["file"] for error in job.errors}
+        failed = [key for key, listed in job.remotes.items() if lost & {r.path for r in listed}]
+        for receipt in [] if failed else taker.withdrawn:
+            taker.store.remove(receipt.files)
+        finished = [command for command in job.remotes if command not in failed]
+        # The user may come back with the good copy under another name.
+        taker.store.end(finished, abandoned=failed if given else [])
+
+
+def _outcome(job: _Job, dry_run: bool) -> dict[str, Any]:
+    remotes = [remote for listed in job.remotes.values() for remote in listed]
+    errors = sorted(job.errors, key=lambda error: error["file"])
+    outcome = describe(job.entry) | {"asked": len(remotes), "taken": job.taken, "errors": errors}
+    if dry_run:
+        outcome["downloads"] = [
+            {"path": r.path, "bytes": r.size, "addresses": [*map(shown, r.addresses)]}
+            for r in remotes
+        ]
+    return outcome
