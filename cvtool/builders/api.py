@@ -25,14 +25,21 @@ def build(
     out: str | os.PathLike[str] | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
-    **recipe: Any,
+    recipe: str | os.PathLike[str] | None = None,
+    **fields: Any,
 ) -> BuildSummary:
     """Build or regenerate a dataset folder, as `cvtool build` does.
 
-    `recipe` takes the fields of the benchmark's recipe, such as `sources={"posed": path}`,
+    `fields` are those of the benchmark's recipe, such as `sources={"posed": path}`,
     `labels=[path]`, `seed` and `count`. One that is left out, or None, keeps its stored value.
+    `recipe` is a published recipe's file, which decides all of them but `sources`.
     """
-    given = {name: value for name, value in recipe.items() if value is not None}
+    given = {name: value for name, value in fields.items() if value is not None}
     builder = BUILDERS.get(benchmark)
+    folder = None if out is None else Path(out)
     with executor_for(jobs, scheduler) as executor:
-        return builder(None if out is None else Path(out), given, executor)
+        if recipe is None:
+            return builder(folder, given, executor)
+        from cvtool.builders.published_recipe_build import rebuild
+
+        return rebuild(benchmark, Path(recipe), folder, given, lambda *a: builder(*a, executor))

@@ -30,13 +30,7 @@ def choose_recipe(
     kind: type[R], benchmark: str, out: Path | None, given: Mapping[str, Any]
 ) -> tuple[Path, R]:
     """The output folder and the recipe, with absolute paths."""
-    try:
-        asked = kind.model_validate(given).with_paths(_absolute)
-    except ValidationError as error:
-        raise UsageError(f"{explain(error)}.") from None
-    for path in asked.paths():
-        if not path.exists():
-            raise UsageError(f"{path}: does not exist. Check the path.")
+    asked = validated_options(kind, given)
     if asked.sources:
         return out or DEFAULT_OUT, asked
 
@@ -63,6 +57,17 @@ def choose_recipe(
             )
         log.warning("%s is gone. The labels collected from it stay in force.", path)
     return out, recipe.model_copy(update={"labels": [p for p in recipe.labels if p not in gone]})
+
+
+def validated_options(kind: type[R], given: Mapping[str, Any]) -> R:
+    try:
+        asked = kind.model_validate(given).with_paths(_absolute)
+    except ValidationError as error:
+        raise UsageError(f"{explain(error)}.") from None
+    for path in asked.paths():
+        if not path.exists():
+            raise UsageError(f"{path}: does not exist. Check the path.")
+    return asked
 
 
 def storable(recipe: Recipe, out: Path) -> dict[str, Any]:

@@ -121,8 +121,7 @@ def _finish(job: Export) -> dict[str, Any]:
         )
     if job.key:
         withheld = (job.row(entry).item for entry in job.given if entry.is_withheld)
-        renamed = (i.model_copy(update={"id": job.known_as.get(i.id, i.id)}) for i in withheld)
-        private.write_key(job.key, job.original, renamed)
+        private.write_key(job.key, job.original, withheld)
         # First, so that no export exists without its key.
         job.key.commit({**description, "format": private.FORMAT, "key_to": job.format})
     folder.commit(description)

@@ -44,8 +44,6 @@ class Export:
     counts: Counter[tuple[str, str]] = field(default_factory=Counter)
     # Items by the reason that they are not in it.
     left_out: Counter[str] = field(default_factory=Counter)
-    # By a withheld row's id, the id under which this format's replies come back.
-    known_as: dict[str, str] = field(default_factory=dict)
     given: list[Entry] = field(default_factory=list)
     _listed: set[str] = field(default_factory=set)
 

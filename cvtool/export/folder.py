@@ -137,7 +137,7 @@ class Folder:
         is_ours = self.earlier() or self._journal.is_file()
         if self.root.is_dir() and not is_ours and set(os.listdir(self.root)) - _HARMLESS:  # noqa: PTH208
             raise CvtoolError(
-                f"{self.root}: holds files that are not a cvtool export. Give a new or empty folder."
+                f"{self.root}: holds files that are no cvtool export. Give a new or empty folder."
             )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from cvtool.downloads.manifest import entry
 from cvtool.errors import UsageError, choices_hint
 from cvtool.eval.notes import Notes
 from cvtool.export.settings import Settings
@@ -23,8 +24,6 @@ class Terms:
 def terms_of(
     sources: Collection[str], benchmark: str, settings: Settings, notes: Notes
 ) -> dict[str, Terms]:
-    from cvtool.downloads.manifest import entry
-
     wanted, unwanted = set(settings.with_media), set(settings.without_media)
     for flag, names in (("--with-media", wanted), ("--without-media", unwanted)):
         for name in sorted(names - {*sources, EVERY}):
@@ -36,7 +35,7 @@ def terms_of(
     for source in sorted(sources):
         is_own_masks = benchmark == "seg" and source in ("folder", "generic")
         known = entry("seg_folder" if is_own_masks else source)
-        allowed = known.redistributable is True
+        allowed = known.redistributable
         # A source's own name wins over `all`, and `all` over the manifest.
         rules = [(source, wanted), (source, unwanted), (EVERY, wanted), (EVERY, unwanted)]
         included = next((names is wanted for name, names in rules if name in names), allowed)

@@ -1,5 +1,6 @@
 """What is exported: a dataset that cvtool built, or a published release."""
 
+import hashlib
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -80,6 +81,11 @@ class Original:
                 "source's media out with --without-media."
             )
         return self.root / stored
+
+    def read(self, stored: str) -> bytes:
+        data = self.file(stored).read_bytes()
+        self.check(stored, hashlib.sha256(data).hexdigest())
+        return data
 
     def check(self, stored: str, sha256: str) -> None:
         if self.checksums.get(stored, sha256) != sha256:

@@ -1,0 +1,86 @@
+"""A recipe: labels, trims, source ids and checksums, from which `cvtool build` makes the rest."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from cvtool.builders.published_recipe import (
+    FILE,
+    PATH_OPTIONS,
+    Header,
+    Line,
+    ListedAsset,
+    ListedItem,
+)
+from cvtool.downloads.manifest import home
+from cvtool.errors import CvtoolError, UsageError
+from cvtool.export.context import Export
+from cvtool.export.labels import published_labels, video_id
+from cvtool.files.text import read_text
+
+_USAGE = """\
+This holds no media. With your own copy of the sources, this builds the same items, and lists any \
+source file that is missing or has changed:
+
+```sh
+cvtool build {benchmark} --recipe {file}{sources} --out data
+```\
+"""
+
+
+def write(export: Export) -> None:
+    export.require("dsi", "crossview", "seg", built=True)
+    info, settings = export.original.info, export.settings
+    if "augment" in info.recipe:
+        raise UsageError(
+            f"{export.original.root}: was made by `cvtool augment`, which a recipe cannot repeat. "
+            "Choose another --format."
+        )
+    if settings.withheld or settings.splits or settings.reviewed or settings.with_media:
+        raise UsageError(
+            "A recipe is the whole dataset, with every answer and no media. Leave out --split, "
+            "--reviewed, --withhold-answers and --with-media, or choose another --format."
+        )
+    header = Header(
+        recipe_version=1,
+        benchmark=export.benchmark,
+        name=export.title,
+        version=settings.version,
+        built_with=info.built_with,
+        sources={source["kind"]: home(source["kind"]) for source in info.recipe.get("sources", [])},
+        options={name: value for name, value in info.recipe.items() if name not in PATH_OPTIONS},
+        templates=list(_templates(export.original.root, info.recipe.get("templates", []))),
+    )
+
+    def texts() -> Iterator[str]:
+        yield header.model_dump_json()
+        count = 0
+        for line in _lines(export):
+            count += 1
+            yield line.text()
+        yield Line(lines=count).text()
+
+    export.folder.write_lines(FILE, texts())
+    sources = "".join(f" --source {kind}=PATH" for kind in header.sources)
+    export.usage = _USAGE.format(benchmark=export.benchmark, file=FILE, sources=sources)
+
+
+def _lines(export: Export) -> Iterator[Line]:
+    videos = set()
+    for asset in export.original.assets():
+        videos.add(video_id(asset.id))
+        yield Line(asset=ListedAsset.of(asset))
+    # A build reads the consensus, never a single vote.
+    for label in published_labels(export, lambda x: x.video_id in videos and not x.vote):
+        yield Line(label=label)
+    for row in export.rows():
+        yield Line(item=ListedItem.of(row.item))
+
+
+def _templates(root: Path, names: list[str]) -> Iterator[str]:
+    for path in (root / name for name in names):
+        if not path.exists():
+            raise CvtoolError(f"{path}: is a template of this dataset, and is gone. Restore it.")
+        for file in sorted(path.iterdir()) if path.is_dir() else [path]:
+            is_yaml = file.suffix.lower() in (".yaml", ".yml") and not file.name.startswith(".")
+            if is_yaml or file == path:
+                yield read_text(file)
