@@ -6,7 +6,16 @@ from typing import Any
 
 import click
 
+from cvtool.cli.evaluate import _folders
 from cvtool.cli.output import Command, Output, print_table
+
+images_option = click.option(
+    "--images",
+    multiple=True,
+    metavar="KIND=PATH",
+    callback=_folders,
+    help="CVSBench: your copy of cvusa or university, for the images that it lacks.",
+)
 
 
 @click.command("verify", cls=Command)
@@ -18,6 +27,7 @@ from cvtool.cli.output import Command, Output, print_table
     show_default=True,
     help="How far to check the media files. Only `decode` compares the variants' pixels.",
 )
+@images_option
 @click.option("--jobs", type=click.IntRange(min=1), help="Processes to use. [every core]")
 @click.option("--scheduler", metavar="ADDRESS", help="Do the work on this Dask cluster.")
 @click.pass_context

@@ -1,10 +1,12 @@
 """`cvtool view`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from cvtool.cli.output import Command, Output
+from cvtool.cli.verify import images_option
 
 
 @click.command("view", cls=Command)
@@ -17,6 +19,7 @@ from cvtool.cli.output import Command, Output
     metavar="DIR",
     help="Show the replies in this folder of `cvtool eval`. Repeatable. [DATASET's runs in runs/]",
 )
+@images_option
 @click.option(
     "--port",
     type=click.IntRange(0, 65535),
@@ -24,9 +27,7 @@ from cvtool.cli.output import Command, Output
 )
 @click.option("--open/--no-open", "opens", default=True, help="Open the page in a browser. [open]")
 @click.pass_context
-def view_command(
-    context: click.Context, /, dataset: Path, runs: tuple[Path, ...], port: int | None, opens: bool
-) -> Output:
+def view_command(context: click.Context, /, dataset: Path, opens: bool, **options: Any) -> Output:
     """Look through a dataset in a browser, and flag questions for review.
 
     DATASET is a folder that cvtool built, or DSI-Bench or CVSBench as its authors published it.
@@ -34,7 +35,7 @@ def view_command(
     """
     from cvtool.viewer.server import open_viewer
 
-    server = open_viewer(dataset, runs, port)
+    server = open_viewer(dataset, **options)
     # Once the address is printed.
     context.call_on_close(lambda: server.serve_until_interrupted(opens))
     about = server.describe()

@@ -1,0 +1,67 @@
+"""The files that the page may ask for: only those that a question on it has named."""
+
+import io
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from cvtool.errors import InputError
+from cvtool.media.masks import Ids
+from cvtool.media.rasters import TIFF_SUFFIXES, read_rgb
+from cvtool.schemas.seg import IGNORE, SegSet
+from cvtool.seeding import digest
+
+# No type here can hold a script.
+TYPES = {
+    **dict.fromkeys((".jpg", ".jpeg"), "image/jpeg"),
+    **dict.fromkeys((".mp4", ".m4v", ".mov"), "video/mp4"),
+    **dict.fromkeys((".webm", ".mkv"), "video/webm"),
+    **{f".{name}": f"image/{name}" for name in ("png", "webp", "gif", "bmp")},
+}
+# A file, or what makes a PNG.
+Content = Path | Callable[[], bytes]
+
+
+class Media:
+    def __init__(self) -> None:
+        self._offered: dict[str, Content] = {}
+        self._adding = threading.Lock()
+
+    def offer(self, content: Content, *name: object) -> str:
+        """Returns its address."""
+        key = digest(*name)[:24]
+        with self._adding:
+            self._offered[key] = content
+        return f"media/{key}"
+
+    def offer_file(self, path: Path) -> str:
+        if path.suffix.lower() in TIFF_SUFFIXES:
+            return self.offer(lambda: _png(Image.fromarray(read_rgb(path))), str(path))
+        return self.offer(path, str(path))
+
+    def get(self, key: str) -> Content | None:
+        return self._offered.get(key)
+
+
+def is_video(path: str) -> bool:
+    return TYPES.get(Path(path).suffix.lower(), "").startswith("video")
+
+
+def coloured(ids: Ids, classes: SegSet) -> bytes:
+    """A mask in its classes' colours, and clear where it is ignored."""
+    if ids.ndim != 2:
+        raise InputError("is not one band of class ids. Run `cvtool verify`.")
+    palette = np.zeros((256, 3), np.uint8)
+    palette[: len(classes.classes)] = [entry.colour for entry in classes.classes]
+    picture = Image.fromarray(ids.astype(np.uint8))
+    picture.putpalette(palette.tobytes())
+    return _png(picture, transparency=IGNORE)
+
+
+def _png(picture: Image.Image, **options: int) -> bytes:
+    buffer = io.BytesIO()
+    picture.save(buffer, "PNG", compress_level=1, **options)
+    return buffer.getvalue()

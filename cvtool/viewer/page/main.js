@@ -1,0 +1,140 @@
+// The list, its filters, and the address, which holds both so that a view can be linked to.
+
+import { charts } from "./charts.js";
+import { showGroup } from "./detail.js";
+import { ask, byId, h, number, spoken } from "./dom.js";
+
+const TYPING_PAUSE_MS = 120;
+
+let state = new URLSearchParams(location.hash.slice(1));
+let found = { rows: [], page: 0, pages: 1 };
+let shown = null;
+// Only the latest request of each kind may change the page.
+let searches = 0;
+let openings = 0;
+
+const reporting = (work) => async (...given) => {
+  try {
+    await work(...given);
+    byId("error").hidden = true;
+  } catch (error) {
+    Object.assign(byId("error"), { textContent: error.message, hidden: false });
+  }
+};
+
+function remember(name, value) {
+  if (value) state.set(name, value);
+  else state.delete(name);
+  history.replaceState(null, "", `#${state}`);
+}
+
+function change(name, value, opens = 0) {
+  remember("page", "");
+  remember(name, value);
+  return search(opens);
+}
+
+// `opens` is the row to open, counted from the end if negative. With none, the open group stays.
+const search = reporting(async (opens) => {
+  const turn = ++searches;
+  const result = await ask(`api/search?${state}`);
+  if (turn !== searches) return;
+  found = result;
+  showList();
+  const group = opens === undefined && state.get("group");
+  await open(group || found.rows.at(opens ?? 0)?.group);
+});
+
+async function open(group) {
+  const turn = ++openings;
+  remember("group", group);
+  for (const [index, row] of [...byId("rows").children].entries()) {
+    row.toggleAttribute("aria-current", found.rows[index].group === group);
+  }
+  byId("rows").querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
+  if (group === shown) return;
+  const content = group && (await ask(`api/group?${new URLSearchParams({ group })}`));
+  if (turn !== openings) return;
+  shown = group;
+  showGroup(content, () => search());
+}
+
+function showList() {
+  byId("count").textContent = `${number(found.items)} items in ${number(found.groups)} groups`;
+  const focused = document.activeElement.name;
+  byId("filters").replaceChildren(...Object.entries(found.filters).map(filter));
+  [...byId("filters").querySelectorAll("select")].find(({ name }) => name === focused)?.focus();
+  byId("charts").replaceChildren(...charts(found.charts));
+  byId("rows").replaceChildren(...found.rows.map(row));
+  Object.assign(byId("page"), { value: found.page + 1, max: found.pages });
+  byId("pages").textContent = `of ${number(found.pages)}`;
+  byId("earlier").disabled = found.page === 0;
+  byId("later").disabled = found.page + 1 === found.pages;
+}
+
+function filter([name, counts]) {
+  const chosen = state.get(`f.${name}`);
+  const options = Object.entries(counts)
+    .filter(([value, count]) => count || value === chosen)
+    .map(([value, count]) => h("option", { value, selected: value === chosen }, `${value} (${number(count)})`));
+  const choose = (event) => change(`f.${name}`, event.target.value);
+  const title = name.startsWith("run ") ? name : spoken(name);
+  return h("select", { name, "aria-label": title, class: chosen && "set", change: choose },
+    h("option", { value: "" }, chosen ? `any ${title}` : title), options);
+}
+
+function row({ group, title, category, answer, flagged }) {
+  return h("li", { click: reporting(() => open(group)) },
+    h("button", { type: "button", title },
+      h("span", { class: "title" }, flagged && h("b", { class: "flagged" }, "flagged "), title),
+      h("small", {}, spoken(category), answer && ` · ${answer}`)));
+}
+
+const turnTo = (page, opens) => change("page", page > 0 && String(page), opens);
+
+const step = reporting(async (by) => {
+  const index = found.rows.findIndex(({ group }) => group === state.get("group")) + by;
+  if (found.rows[index]) await open(found.rows[index].group);
+  else if (found.page + by >= 0 && found.page + by < found.pages) await turnTo(found.page + by, by < 0 ? -1 : 0);
+});
+
+const KEYS = {
+  j: () => step(1),
+  k: () => step(-1),
+  f: () => byId("note")?.focus(),
+  "/": () => byId("search").focus(),
+};
+
+addEventListener("keydown", (event) => {
+  if (event.key === "Escape") event.target.blur?.();
+  const isTyping = event.target.matches?.("input:not([type=range]), select");
+  if (isTyping || event.ctrlKey || event.metaKey || event.altKey || !Object.hasOwn(KEYS, event.key)) return;
+  event.preventDefault();
+  KEYS[event.key]();
+});
+
+let typing;
+byId("search").addEventListener("input", (event) => {
+  clearTimeout(typing);
+  typing = setTimeout(() => change("q", event.target.value), TYPING_PAUSE_MS);
+});
+byId("earlier").addEventListener("click", () => turnTo(found.page - 1));
+byId("later").addEventListener("click", () => turnTo(found.page + 1));
+byId("page").addEventListener("change", (event) => turnTo(Math.round(event.target.value) - 1));
+byId("clear").addEventListener("click", () => follow(""));
+addEventListener("hashchange", () => follow(location.hash.slice(1)));
+
+function follow(address) {
+  state = new URLSearchParams(address);
+  byId("search").value = state.get("q") ?? "";
+  return search();
+}
+
+reporting(async () => {
+  const { name, benchmark, release, warnings } = await ask("api/about");
+  document.title = `${name}: cvtool view`;
+  byId("name").append(name, " ", h("small", {}, release ?? benchmark));
+  byId("warnings").hidden = !warnings.length;
+  byId("warnings").firstChild.textContent = `${warnings.length} warning(s)`;
+  byId("warnings").lastChild.append(...warnings.map((warning) => h("li", {}, warning)));
+})().then(() => follow(location.hash.slice(1)));
