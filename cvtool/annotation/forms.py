@@ -29,6 +29,14 @@ _STYLE = """
 .cv-clips video { width: 100%; max-height: 480px; background: black; }
 .cv-four .cv-clips video { max-height: 200px; }
 .cv-beside { display: grid; grid-template-columns: 3fr 2fr; align-items: start; }
+.cv-pair { display: grid; grid-template-columns: 470px minmax(0, 1fr); gap: 16px; }
+.cv-pair .lsf-label { margin: 0 4px 4px 0; }
+.cv-pair .lsf-toolbar__group:not(:has(.lsf-tool_smart)) { display: none; }
+.cv-pair .lsf-tool__tooltip-body { display: none !important; }
+.cv-pair .cv-picture { max-width: 400px; }
+.cv-row { display: grid; grid-template-columns: 190px minmax(0, 1fr); align-items: center; }
+.cv-row h4 { margin: 0 !important; }
+.cv-asked:has(.cv-description textarea, .cv-description input) .cv-scene { display: none; }
 .cv-picture { aspect-ratio: 640 / 190; max-width: 560px; margin-top: 8px;
   background: center / contain no-repeat; }
 """

@@ -29,7 +29,7 @@ def plan(project: Project, sam_url: str | None = None) -> dict[str, list[str]]:
                     keys[task.key] = None
                 tally.advance()
 
-    is_slow = sam_url and "sam" in project.sheets
+    is_slow = sam_url and project.asks_sam
     pending = new_tasks()
     while workspace.tasks.append(islice(pending, _SAM_BATCH if is_slow else None)):
         pass

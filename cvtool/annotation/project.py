@@ -28,6 +28,8 @@ class Project(ABC):
     benchmark: ClassVar[str] = "dsi"
     sheets: ClassVar[Mapping[str, Sheet]]
     is_pushed_by_default: ClassVar[bool] = True
+    # Whether `with_sam` runs the model, and so takes seconds for each task.
+    asks_sam: ClassVar[bool] = False
     # Fields that are not compared as mere categories.
     scales: ClassVar[Mapping[str, Scale]] = {}
 
@@ -79,6 +81,8 @@ PROJECTS: Registry[type[Project]] = Registry(
         "motion": "cvtool.annotation.projects.motion:MotionAndOrientation",
         "review": "cvtool.annotation.projects.review:ReviewQuestions",
         "test": "cvtool.annotation.projects.take_test:TakeTest",
+        "boxes": "cvtool.annotation.projects.boxes:Boxes",
+        "orientation": "cvtool.annotation.projects.orientation:Orientation",
     },
 )
 

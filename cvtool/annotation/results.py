@@ -20,7 +20,10 @@ M = TypeVar("M", bound=BaseModel)
 
 MAX_ITEMS = 1000
 MAX_KEYFRAMES = 2000
-_LABEL_KEYS = ("choices", "labels", "rectanglelabels", "keypointlabels", "timelinelabels")
+_LABEL_KEYS = (
+    "choices",
+    *(f"{k}labels" for k in ("", "rectangle", "keypoint", "timeline", "vector")),
+)
 
 
 class _Value(BaseModel):
@@ -75,6 +78,16 @@ class _Ranges(_Value):
     ranges: list[_Range]
 
 
+class _Vertex(_Value):
+    x: float = Field(ge=-1, le=101)
+    y: float = Field(ge=-1, le=101)
+    after: str | None = Field(None, alias="prevPointId")
+
+
+class _Vector(_Value):
+    vertices: list[_Vertex] = Field(max_length=MAX_KEYFRAMES)
+
+
 class _Text(_Value):
     text: list[str]
 
@@ -89,7 +102,8 @@ class Result:
     def __init__(self, items: object, sheet: Sheet, task: Task) -> None:
         if not isinstance(items, list) or len(items) > MAX_ITEMS:
             raise InputError(f"its result is not a list of up to {MAX_ITEMS:,} items. Redo it.")
-        self._task = task
+        self._sheet, self._task = sheet, task
+        self._items: list[ResultItem] = []
         self._values: dict[str, list[dict[str, Any]]] = defaultdict(list)
         for raw in items:
             if isinstance(raw, dict) and raw.get("type") == "relation":
@@ -105,6 +119,17 @@ class Result:
                 if allowed and label not in allowed:
                     raise InputError(f"{label!r} is unknown. {choices_hint(label, allowed)}")
             self._values[item.from_name].append(item.value)
+            self._items.append(raw)
+
+    def regions(self, name: str) -> Iterator["Result"]:
+        """Each region of this control, with the answers that were given about it alone."""
+        for region in (item for item in self._items if item["from_name"] == name):
+            about = [
+                item
+                for item in self._items
+                if item["from_name"] != name and item.get("id", "") == region.get("id")
+            ]
+            yield Result([region, *about], self._sheet, self._task)
 
     def check_regions(self) -> None:
         """For a pre-label, which may leave any question open."""
@@ -148,11 +173,19 @@ class Result:
         last = self._task.frames - 1
         return [(min(span.start - 1, last), min(span.end - 1, last)) for span in found]
 
-    def boxes(self, name: str, frame: int) -> Iterator[tuple[str, Keyframe]]:
-        """Each labelled box on a picture of this frame."""
+    def boxes(
+        self, name: str, frame: int, size: tuple[int, int] | None = None
+    ) -> Iterator[tuple[str, Keyframe]]:
+        """Each labelled box on a picture of this frame, which by default has the task's size."""
+        width, height = size or (self._task.width, self._task.height)
         for value in self._values.get(name, []):
-            box = _parsed(_Box, value).in_pixels(frame, self._task.width, self._task.height)
-            yield _only_label(value), box
+            yield _only_label(value), _parsed(_Box, value).in_pixels(frame, width, height)
+
+    def vectors(self, name: str, size: tuple[int, int]) -> list[list[tuple[float, float]]]:
+        """In pixels, since a percentage of the width is not one of the height."""
+        drawn = (_parsed(_Vector, value).vertices for value in self._values.get(name, []))
+        ordered = (sorted(vertices, key=lambda v: v.after is not None) for vertices in drawn)
+        return [[(v.x * size[0] / 100, v.y * size[1] / 100) for v in each] for each in ordered]
 
     def tracks(self, name: str) -> Iterator[tuple[str, list[Keyframe]]]:
         task = self._task

@@ -35,8 +35,8 @@ class Task(Record):
     video: str
     video_id: str
     variant: Variant = "std"
-    frames: int
-    fps: float
+    frames: int = 1
+    fps: float = 1.0
     width: int
     height: int
     media: dict[str, str] = Field(description="By field of the form, a file's staged name.")

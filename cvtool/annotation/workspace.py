@@ -16,7 +16,7 @@ from cvtool.files.atomic import replacing, write_text
 from cvtool.files.text import read_json
 from cvtool.schemas import dataset
 from cvtool.schemas.index import RecordIndex
-from cvtool.schemas.records import Asset, Item, Label, Review, Variant, explain
+from cvtool.schemas.records import Asset, Item, Label, MediaFile, Review, Variant, explain
 from cvtool.schemas.truth import labels_in_force
 
 FOLDER = "annotation"
@@ -83,8 +83,9 @@ class Workspace:
         return RecordIndex(self.root / dataset.LABELS, Label, lambda label: label.video_id)
 
     @cached_property
-    def assets(self) -> RecordIndex[Asset]:
-        return RecordIndex(self.root / dataset.ASSETS, Asset, lambda asset: asset.id)
+    def assets(self) -> RecordIndex[Any]:
+        kind = dataset.asset_kind(self.info.benchmark)
+        return RecordIndex(self.root / dataset.ASSETS, kind, lambda asset: asset.id)
 
     @cached_property
     def groups(self) -> RecordIndex[Item]:
@@ -95,12 +96,12 @@ class Workspace:
             raise CvtoolError(f"{self.root / FOLDER}: tasks.jsonl lacks task {key}. Restore it.")
         return self.tasks.get(key)[0]
 
-    def asset(self, asset_id: str) -> Asset:
+    def asset(self, asset_id: str) -> Any:
         if asset_id not in self.assets:
             raise CvtoolError(f"{self.root}: has no clip {asset_id}. Build it again.")
         return self.assets.get(asset_id)[0]
 
-    def each_asset(self) -> Iterator[Asset]:
+    def each_asset(self) -> Iterator[Any]:
         return map(self.asset, self.assets)
 
     def each_review(self) -> Iterator[Review]:
@@ -114,12 +115,15 @@ class Workspace:
         return 1 + max((label.revision for _, label in stored), default=0)
 
     def stage(self, asset: Asset, variant: Variant, root: Path | None = None) -> str:
-        """Link a clip into the served folder, where it outlives a rebuild that trims or drops it.
+        return self.stage_file(asset.media[variant], root)
+
+    def stage_file(self, file: MediaFile, root: Path | None = None) -> str:
+        """Link a file into the served folder, where it outlives a rebuild that trims or drops it.
 
         Returns its name there. A missing file is reported when its task is pushed.
         """
-        file = asset.media[variant]
-        source, name = (root or self.root) / file.path, f"{_hex(file.sha256)[:24]}.mp4"
+        source = (root or self.root) / file.path
+        name = f"{_hex(file.sha256)[:24]}{source.suffix}"
         if not (self.media / name).exists() and source.is_file():
             self.media.mkdir(parents=True, exist_ok=True)
             try:

@@ -58,23 +58,22 @@ class ListedAsset(_Part):
     end: float | None = None
     # Of the stored files, which another encoder may write otherwise.
     media_digest: str
-    # Of how many pixels each class has, since a mask's file depends on the encoder too.
-    mask_digest: str | None = None
+    # Named after the checksum of the source's mask.
+    mask: str | None = None
 
     @classmethod
     def of(cls, asset: Any) -> "ListedAsset":
         optional = {name: getattr(asset, name, None) for name in ("dataset", "start", "end")}
-        pixels = getattr(asset, "class_pixels", None)
+        mask = getattr(asset, "mask", None)
         # Figures come and go with the questions.
         own = sorted(f.sha256 for role, f in asset.media.items() if not role.startswith("figure"))
-        own += [asset.mask.sha256] if getattr(asset, "mask", None) else []
         return cls(
             id=asset.id,
             source=asset.source,
             input=asset.input,
             input_sha256=asset.input_sha256,
             media_digest=digest(own)[:16],
-            mask_digest=digest(pixels)[:16] if pixels else None,
+            mask=mask and mask.path,
             **optional,
         )
 

@@ -109,7 +109,7 @@ def hold_to(published: Published, out: Path) -> tuple[Check, list[Skipped]]:
 
 
 def _content(asset: ListedAsset) -> tuple[str, str, str | None]:
-    return asset.where, asset.input_sha256, asset.mask_digest
+    return asset.where, asset.input_sha256, asset.mask
 
 
 def _items(out: Path) -> Iterator[Item]:

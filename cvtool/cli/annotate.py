@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import click
 
+from cvtool.cli.evaluate import model_args_option
 from cvtool.cli.output import Command, Output, print_table
 from cvtool.errors import CvtoolError
 
@@ -36,7 +37,7 @@ def _addresses(name: str, text: str) -> Callable[[F], F]:
 
 @click.group()
 def annotate() -> None:
-    """Label clips and review questions in Label Studio.
+    """Label clips and photos, and review questions, in Label Studio.
 
     push, pull and status use the server that `serve` runs for the dataset, or the one that
     LABEL_STUDIO_URL and LABEL_STUDIO_API_KEY name.
@@ -87,13 +88,38 @@ def serve(
     return Output(summary, show)
 
 
+@annotate.command("draft", cls=Command)
+@_dataset
+@click.option("--model", required=True, metavar="SPEC", help="Any model that `cvtool eval` takes.")
+@model_args_option
+@click.option("--box-format", metavar="FORMAT", help="As for `cvtool eval`. [pixels]")
+@click.option("--limit", type=click.IntRange(min=1), metavar="N", help="Only so many photos.")
+@click.option("--max-tokens", type=int, default=2048, metavar="N", help="The longest reply. [2048]")
+@click.option("--concurrency", type=int, metavar="N", help="Requests in flight.")
+def draft_command(dataset: Path, **options: Any) -> Output:
+    """Have a model draft boxes and attributes for crossview's photos, for people to correct."""
+    from cvtool.builders.crossview.drafts import draft
+
+    result = draft(dataset, **options)
+
+    def show() -> None:
+        _show_remarks(result)
+        click.echo(
+            f"{result['drafted']:,} of {result['photos']:,} photos have a draft, with "
+            f"{result['objects']:,} objects, all model-labelled. Next: cvtool annotate push {dataset}"
+        )
+
+    return Output(result, show)
+
+
 @annotate.command("push", cls=Command)
 @_dataset
 @click.option(
     "--project",
     multiple=True,
     metavar="NAME",
-    help="select, motion, review or test. Repeatable. [all but test]",
+    help="select, motion, review or test; for crossview, boxes or orientation. Repeatable. "
+    "[all but test]",
 )
 @click.option("--overlap", type=click.IntRange(1, 20), metavar="N", help="People per task. [1]")
 @click.option("--review", type=click.Choice(["queued", "all"]), help="Which questions. [queued]")
@@ -140,7 +166,10 @@ def pull_command(dataset: Path, **options: Any) -> Output:
             f"{len(result['problems']):,} left out; {result['labels']:,} labels agreed or changed."
         )
         if result["labels"]:
-            click.echo(f"Next: cvtool build dsi --out {dataset}, then push again.")
+            from cvtool.schemas.dataset import load
+
+            benchmark = load(dataset).info.benchmark
+            click.echo(f"Next: cvtool build {benchmark} --out {dataset}, then push again.")
 
     return Output(result, show)
 

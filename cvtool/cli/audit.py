@@ -26,7 +26,7 @@ from cvtool.cli.output import Command, Output
 def audit_command(context: click.Context, /, dataset: Path, strict: bool, **options: Any) -> Output:
     """Show what a dataset gives away without its media, and what it holds twice.
 
-    DATASET is a folder that cvtool built, or DSI-Bench as its authors published it.
+    DATASET is a folder that cvtool built, or DSI-Bench or CVSBench as published.
     """
     from cvtool.eval.audit.auditing import audit
 

@@ -9,7 +9,7 @@ import click
 
 from cvtool.cli.output import Command, Output, print_table
 from cvtool.eval.seg.settings import SegSettings
-from cvtool.eval.settings import CONTROLS, MODES, Settings
+from cvtool.eval.settings import CONTROLS, EXTRA_VIEWS, MODES, Settings
 
 if TYPE_CHECKING:
     from cvtool.eval.report.tables import Table
@@ -32,6 +32,23 @@ def _model_args(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -
     return args
 
 
+def _folders(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+    parts = [pair.partition("=") for pair in pairs]
+    if not all(kind and path for kind, _, path in parts):
+        raise click.BadParameter("write KIND=PATH, such as cvusa=data/CVUSA.")
+    return {kind.strip().lower(): path for kind, _, path in parts}
+
+
+model_args_option = click.option(
+    "--model-arg",
+    "model_args",
+    metavar="KEY=VALUE",
+    multiple=True,
+    callback=_model_args,
+    help="A setting for the model. May be repeated.",
+)
+
+
 @click.command("eval", cls=Command, context_settings={"show_default": True})
 @click.argument("dataset", type=_PATH)
 @click.option(
@@ -45,7 +62,7 @@ def _model_args(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -
     "--predictions",
     type=_PATH,
     multiple=True,
-    help="A file with `id` and `response`, a run's folder, or DSI-Bench's outputs folder. "
+    help="A file with `id` and `response`, a run's folder, or the authors' outputs folder. "
     "For seg, a folder of masks or detectron2's JSON. Repeat it to merge shards.",
 )
 @click.option("--outputs-model", metavar="NAME", help="Which model, if the outputs hold several.")
@@ -64,14 +81,7 @@ def _model_args(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -
 @click.option("--limit", type=int, help="A seeded sample of this many items, in whole groups.")
 @click.option("--shard", metavar="I/N", help="Only part I of N, counted from 1.")
 @click.option("--seed", default=0, help="For --limit, --shard, shuffled frames and guesses.")
-@click.option(
-    "--model-arg",
-    "model_args",
-    metavar="KEY=VALUE",
-    multiple=True,
-    callback=_model_args,
-    help="A setting for the model. May be repeated.",
-)
+@model_args_option
 @click.option(
     "--prompt",
     "--prompts",
@@ -82,9 +92,29 @@ def _model_args(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -
     "--mode",
     type=click.Choice(MODES),
     default=Settings.mode,
-    help="Ask for the letter alone, or for free-form reasoning first.",
+    help="Ask for the answer alone, or for reasoning first. The last two are for crossview.",
 )
-@click.option("--control", type=click.Choice(CONTROLS), help="Take the video, or its order, away.")
+@click.option("--extra-view", type=click.Choice(EXTRA_VIEWS), help="crossview: a second picture.")
+@click.option(
+    "--extra-view-from",
+    metavar="SOURCE",
+    help="A folder of your own, hf:NAME for depth, or openai:NAME for miniatures.  "
+    "[default: the dataset's geometry]",
+)
+@click.option(
+    "--box-format",
+    metavar="FORMAT",
+    help="crossview: pixels, 0-1, 0-1000, resized:SIDE, resized:WxH or multiple:N, with ,yx if y "
+    "comes first.  [default: pixels]",
+)
+@click.option(
+    "--images",
+    multiple=True,
+    metavar="KIND=PATH",
+    callback=_folders,
+    help="CVSBench: your copy of cvusa or university, for the images that it lacks.",
+)
+@click.option("--control", type=click.Choice(CONTROLS), help="Take the media, or its order, away.")
 @click.option("--fps", default=Settings.fps, help="Frames shown for each second of the clip.")
 @click.option("--frames", type=int, help="Show this many frames of every clip, in place of --fps.")
 @click.option("--max-frames", type=int, help="Show no more frames than this.")
@@ -110,13 +140,14 @@ def _model_args(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -
 @click.option("--train-data", type=_PATH, help="seg: the built folder that holds it, if another.")
 @click.option("--maps", default=SegSettings.maps, help="seg: disagreement maps for each dataset.")
 @click.option("--jobs", type=int, help="seg: processes that read masks.  [default: every core]")
+@click.option("--scheduler", metavar="ADDRESS", help="seg: a Dask scheduler to read them on.")
 @click.option("--dry-run", is_flag=True, help="Count the requests and frames, and ask nothing.")
 @click.option("--report/--no-report", default=True, help="Write report.html and tables/.")
 def eval_command(dataset: Path, **options: Any) -> Output:
     """Score a model, or stored predictions, on a dataset.
 
-    DATASET is a folder that cvtool built, or DSI-Bench as its authors published it. The same
-    command resumes an interrupted run.
+    DATASET is a folder that cvtool built, DSI-Bench or CVSBench as its authors published it, or
+    the name of one that `cvtool fetch` got. The same command resumes an interrupted run.
     """
     from cvtool.eval.evaluation import evaluate
 
@@ -144,6 +175,10 @@ def _show_scores(scores: dict[str, Any]) -> None:
         classes = list(seg.by_class(scores))
         shown = [*classes * (len(classes) == 1), seg.by_tag(scores), seg.gaps(scores)]
         show_tables([*shown, seg.msriq(scores), seg.headline(scores)])
+    elif scores["dataset"]["benchmark"] == "crossview":
+        from cvtool.eval.crossview.tables import for_terminal
+
+        show_tables(for_terminal(scores))
     else:
         show_tables([tables.headline(scores), tables.by_category(scores), tables.diagnoses(scores)])
     if any((usage := scores.get("usage", {})).values()):

@@ -20,7 +20,7 @@ DIGEST_LENGTH = 16
 @dataclass(frozen=True)
 class Benchmark:
     root: Path
-    # `dsi`, for a built dataset and for DSI-Bench alike.
+    # `dsi` or `crossview`, for a built dataset and for a release alike.
     kind: str
     items: list[Item]
     checksum: str
@@ -28,6 +28,13 @@ class Benchmark:
     release: str | None = None
     # SHA-256 by stored path, where the dataset lists them.
     media_checksums: Mapping[str, str] = field(default_factory=dict)
+    # By stored path, the user's own copy of a file that a release lacks.
+    elsewhere: Mapping[str, Path] = field(default_factory=dict)
+    # By view pair and role, the paths of its unmarked pictures.
+    views: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+
+    def locate(self, path: str) -> Path:
+        return self.elsewhere.get(path) or self.root / path
 
     @cached_property
     def by_id(self) -> dict[str, Item]:
@@ -41,19 +48,21 @@ class Benchmark:
             "release": self.release,
             "checksum": self.checksum,
             "items": len(self.items),
+            "test_items": sum(item.split == "test" for item in self.items),
         }
 
     def hash_media(self, paths: Collection[str]) -> dict[str, str]:
         """Checksums of the files as they are now, since a listed one may be out of date."""
-        if missing := [path for path in paths if not (self.root / path).is_file()]:
+        if missing := [path for path in paths if not self.locate(path).is_file()]:
+            copies = ", or give your own copies with --images" * (self.release == "cvsbench")
             raise CvtoolError(
                 f"{self.root}: {len(missing):,} media file(s) are missing: {some(missing)}. "
-                "Download or build them again. No model was asked."
+                f"Download or build them again{copies}. No model was asked."
             )
         checksums = {}
         with progress("Checking media", len(paths)) as tally:
             for path in paths:
-                checksums[path] = file_sha256(self.root / path)
+                checksums[path] = file_sha256(self.locate(path))
                 tally.advance()
         return checksums
 
@@ -70,7 +79,7 @@ def media_digest(item: Item, checksums: Mapping[str, str]) -> str | None:
 
 
 def place_of(item: Item) -> str:
-    """The source video: questions about one are not independent, so it is what is resampled."""
+    """The source video or place: its questions are not independent, so it is resampled whole."""
     return item.tags.get("place") or item.input
 
 

@@ -20,6 +20,7 @@ from cvtool.files.lock import locked
 from cvtool.schemas.dataset import read_records
 
 COMPARISON = "comparison.json"
+_TESTED = ("accuracy", "group_accuracy", "box_iou", "pose_accuracy")
 
 
 @dataclass(frozen=True)
@@ -76,11 +77,11 @@ def _compare_choices(
     if published is not None and published not in RELEASES:
         raise UsageError(f"--published {published!r}: {choices_hint(published, RELEASES)}")
     notes = Notes()
-    ranked = sorted(_open_all(stored), key=lambda run: -run.scores["metrics"]["accuracy"]["value"])
+    ranked = sorted(_open_all(stored), key=_rank)
     if len({run.scores["protocol"] for run in ranked}) > 1:
         notes.warn("These runs were scored under different protocols.")
     pairs = [_pair(first, second, notes) for first, second in combinations(ranked, 2)]
-    for metric in ("accuracy", "group_accuracy"):
+    for metric in _TESTED:
         tests = [pair["differences"][metric] for pair in pairs if metric in pair["differences"]]
         add_holm(tests)
     return {
@@ -90,6 +91,11 @@ def _compare_choices(
         "published": _published(published, ranked, notes) if published else None,
         "warnings": list(notes),
     }
+
+
+def _rank(run: _Run) -> float:
+    metrics = run.scores["metrics"]
+    return -float(next((metrics[name]["value"] for name in _TESTED if name in metrics), 0))
 
 
 def _open_all(stored: Sequence[tuple[Path, dict[str, Any]]]) -> list[_Run]:
@@ -155,15 +161,18 @@ def _published(name: str, runs: Sequence[_Run], notes: Notes) -> dict[str, Any]:
         scores = run.scores
         if scores["dataset"]["release"] != name:
             reasons[run.name] = "another dataset"
-        elif scores["counts"]["items"] != paper.items:
-            reasons[run.name] = f"{scores['counts']['items']:,} of {paper.items:,} items"
+        elif scores["counts"]["items"] != (whole := paper.items or scores["dataset"]["test_items"]):
+            reasons[run.name] = f"{scores['counts']['items']:,} of {whole:,} items"
         elif scores["protocol"] != "official":
             reasons[run.name] = f"{scores['protocol']} protocol"
     for run_name, reason in reasons.items():
         notes.warn(f"{run_name} is not comparable with the published rows: {reason}.")
+    if paper.items is None:
+        notes.warn(f"The size of {name}'s test split is not published: check that yours is whole.")
     return {
         "name": name,
         "citation": paper.citation,
+        "sliced_by": paper.sliced_by,
         "columns": dict(paper.columns),
         "percent": {
             metric: {system: list(row) for system, row in rows.items()}

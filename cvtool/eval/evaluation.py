@@ -3,7 +3,8 @@
 import os
 import platform
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from cvtool.errors import CvtoolError, UsageError
 from cvtool.eval import run_folder
 from cvtool.eval.benchmark import DIGEST_LENGTH, Benchmark
 from cvtool.eval.importing import read_predictions
-from cvtool.eval.notes import Notes
+from cvtool.eval.notes import Notes, some
 from cvtool.eval.opening import is_seg, open_benchmark
 from cvtool.eval.outcomes import StoredOutcome, judge
 from cvtool.eval.prediction import Prediction
@@ -23,16 +24,17 @@ from cvtool.eval.seg.settings import SegSettings
 from cvtool.eval.selection import Selection
 from cvtool.eval.settings import Settings
 from cvtool.files.atomic import write_lines
+from cvtool.schemas.crossview.records import BENCHMARK as CROSSVIEW
 from cvtool.schemas.records import Item
 from cvtool.seeding import digest
 from cvtool.version import __version__
 
 PathLike = str | os.PathLike[str]
 
-# What DSI-Bench's inference script fixes.
+# What the authors' inference scripts fix.
 _OFFICIAL_FLAGS = {
     *("--mode", "--control", "--fps", "--frames", "--max-frames", "--frame-size"),
-    *("--temperature", "--max-tokens"),
+    *("--temperature", "--max-tokens", "--extra-view"),
 }
 
 
@@ -44,6 +46,8 @@ def evaluate(
     out: PathLike | None = None,
     protocol: str = DEFAULT,
     outputs_model: str | None = None,
+    box_format: str | None = None,
+    images: Mapping[str, PathLike] | None = None,
     name: str | None = None,
     split: str | Sequence[str] = (),
     category: str | Sequence[str] = (),
@@ -77,7 +81,8 @@ def evaluate(
         from cvtool.eval.seg.evaluation import SegRun
 
         unused = [flag for flag in asking.changed() if flag not in ("--model-arg", "--prompt")]
-        if unused := unused + ["--outputs-model"] * bool(outputs_model):
+        given = {"--outputs-model": outputs_model, "--box-format": box_format, "--images": images}
+        if unused := unused + [flag for flag, value in given.items() if value]:
             raise UsageError(f"{', '.join(unused)}: not for a seg dataset.")
         if model is not None and masks.class_map is not None:
             raise UsageError("--class-map: only for --predictions.")
@@ -86,14 +91,17 @@ def evaluate(
         return run.score_stored(paths) if model is None else run.run_model(model, asking, dry_run)
 
     notes = Notes()
-    benchmark = open_benchmark(dataset, notes)
+    copies = {kind: Path(folder) for kind, folder in (images or {}).items()}
+    benchmark = open_benchmark(dataset, notes, copies)
+    if benchmark.release and not selection.splits:
+        selection = _test_split(selection, benchmark, notes)
     if unused := masks.changed():
         raise UsageError(f"{', '.join(unused)}: only for a seg dataset.")
     job = _Job(
         benchmark=benchmark,
         selection=selection,
         items=selection.apply(benchmark.items, seed),
-        protocol=protocol_for(benchmark.kind, protocol),
+        protocol=protocol_for(benchmark.kind, protocol, box_format),
         seed=seed,
         out=None if out is None else Path(out),
         name=name,
@@ -101,8 +109,15 @@ def evaluate(
         notes=notes,
     )
     if model is None:
-        return _score_stored(job, paths, outputs_model)
+        return _score_stored(job, paths, outputs_model, box_format)
     return _run_model(job, model, asking, dry_run)
+
+
+def _test_split(selection: Selection, benchmark: Benchmark, notes: Notes) -> Selection:
+    if len(splits := {item.split for item in benchmark.items}) < 2 or "test" not in splits:
+        return selection
+    notes.warn(f"Only the test split of {benchmark.root} is scored. See --split.")
+    return replace(selection, splits=("test",))
 
 
 def _several(given: Any) -> tuple[Any, ...]:
@@ -121,6 +136,10 @@ class _Job:
     report: bool
     notes: Notes
 
+    @property
+    def has_boxes(self) -> bool:
+        return self.benchmark.kind == CROSSVIEW
+
     def folder(self, label: str, setup_digest: str) -> RunFolder:
         # Shards may run at the same time, so each gets a folder.
         shard = (self.selection.shard or "").replace("/", "of")
@@ -133,6 +152,7 @@ class _Job:
             "name": self.name or label,
             "dataset": self.benchmark.describe(),
             "protocol": self.protocol.name,
+            **({"box_format": str(self.protocol.box_format)} if self.has_boxes else {}),
             "selection": {**asdict(self.selection), "seed": self.seed},
             "versions": {
                 "cvtool": __version__,
@@ -142,16 +162,22 @@ class _Job:
         }
 
 
-def _score_stored(job: _Job, paths: list[Path], outputs_model: str | None) -> dict[str, Any]:
+def _score_stored(
+    job: _Job, paths: list[Path], outputs_model: str | None, box_format: str | None
+) -> dict[str, Any]:
     model, predictions = read_predictions(paths, job.benchmark, outputs_model, job.notes)
     if not any(item.id in predictions for item in job.items):
         raise CvtoolError(f"{paths[0]}: answers none of the selected items. Check the filters.")
     folders = [path.parent if path.name == run_folder.PREDICTIONS else path for path in paths]
     makers = [run for folder in folders if (run := read_marker(folder / run_folder.RUN))]
+    if job.has_boxes:
+        job = _as_recorded(_in_answered_files(job, predictions), makers, box_format)
     sources = [str(path.resolve()) for path in paths]
     label = model or (makers[0].get("name") if makers else None) or folders[0].resolve().stem
     key = digest(sources, model)[:DIGEST_LENGTH]
-    folder = job.folder(label, digest(key, job.protocol.name))
+    folder = job.folder(
+        label, digest(key, job.protocol.name, *[str(job.protocol.box_format)] * job.has_boxes)
+    )
     record = job.record(label)
     record |= {"predictions": sources, "setup": None, "setup_digest": key}
     if makers and {p.setup_digest for p in predictions.values()} == {makers[0].get("setup_digest")}:
@@ -164,62 +190,59 @@ def _score_stored(job: _Job, paths: list[Path], outputs_model: str | None) -> di
         return _finish(job, folder, record, predictions)
 
 
+def _in_answered_files(job: _Job, predictions: Mapping[str, Prediction]) -> _Job:
+    """CVSBench's script scores each of its files apart, and people often run only some."""
+    answered = {item.tags.get("file") for item in job.items if item.id in predictions}
+    if absent := sorted({item.tags.get("file", "") for item in job.items} - {*answered, ""}):
+        job.notes.warn(f"No prediction is for {some(absent, 10)}, so the scores leave that out.")
+    return replace(job, items=[item for item in job.items if item.tags.get("file") in answered])
+
+
+def _as_recorded(job: _Job, makers: Sequence[Mapping[str, Any]], box_format: str | None) -> _Job:
+    """A run's replies are read in the convention that the run asked for, unless told otherwise."""
+    recorded = {maker["box_format"] for maker in makers if maker.get("box_format")}
+    if box_format is not None or job.protocol.name == OFFICIAL or not recorded:
+        return job
+    if len(recorded) > 1:
+        raise UsageError(f"These runs differ in --box-format ({some(recorded)}). Score them apart.")
+    return replace(job, protocol=protocol_for(CROSSVIEW, DEFAULT, recorded.pop()))
+
+
 def _run_model(job: _Job, model: str, settings: Settings, dry_run: bool) -> dict[str, Any]:
     # These bring in FFmpeg and OpenCV, which stored predictions do without.
+    from cvtool.eval.asking import collect, unanswered
     from cvtool.eval.plan import Plan
-    from cvtool.eval.runner import Runner
 
     plan = Plan(job.benchmark, job.items, model, job.protocol, settings, job.seed)
     if job.protocol.name == OFFICIAL and (flags := _OFFICIAL_FLAGS & set(settings.changed())):
         job.notes.warn(
             f"This run departs from the official inference in {', '.join(sorted(flags))}."
         )
-    variations = [settings.mode] * (settings.mode != "direct") + list(_several(settings.control))
+    variations = [settings.mode] * (settings.mode != "direct") + [
+        *filter(None, (settings.control, settings.extra_view))
+    ]
     label = f"{model} ({', '.join(variations)})" if variations else model
     folder = job.folder(label, plan.setup_digest)
-    standing, _ = plan.sort_stored(folder.stored())
-    waiting = [item for item in job.items if item.id not in standing]
-    plan.prepare(waiting)
     if dry_run:
+        waiting = unanswered(plan, folder)
         return {
             "dry_run": True,
             "items": len(job.items),
             "stored": len(job.items) - len(waiting),
             "requests": len(waiting),
             "most_requests": len(waiting) * plan.attempts,
-            "frames": plan.count_frames(waiting),
-            "first_prompt": plan.request(waiting[0]).prompt if waiting else None,
+            "frames": plan.showing.count(waiting),
+            "first_prompt": plan.showing.prompt(waiting[0]) if waiting else None,
             "out": str(folder.path),
         }
-    if waiting:
-        plan.model.load()
-
-    before = read_marker(folder.path / run_folder.RUN) or {}
-    resumed = before.get("setup_digest") == plan.setup_digest
     record = job.record(label, plan.model.packages)
-    record |= {
-        "setup": plan.setup,
-        "setup_digest": plan.setup_digest,
-        "adjustments": before.get("adjustments", []) if resumed else [],
-    }
-    with folder.writing(record):
-        # Read again under the lock, in case another command has written since.
-        standing, spent = plan.sort_stored(folder.stored())
-        folder.put_in_force(standing.values())
-        waiting = [item for item in waiting if item.id not in standing]
-        try:
-            replies = Runner(plan, folder, spent, resumed=bool(standing)).run(waiting)
-        finally:
-            record["adjustments"] = sorted({*record["adjustments"], *plan.model.adjustments()})
-            folder.write_record(record)
-        standing |= {reply.id: reply for reply in replies}
-        if all(standing[item.id].error for item in job.items):
-            raise CvtoolError(
-                f"Every request failed, so there is no score. The last: {replies[-1].error}"
-            )
+
+    def finish(replies: Mapping[str, Prediction]) -> dict[str, Any]:
         for adjustment in record["adjustments"]:
             job.notes.warn(adjustment)
-        return _finish(job, folder, record, standing)
+        return _finish(job, folder, record, replies)
+
+    return collect(plan, folder, record, finish)
 
 
 def _finish(
@@ -237,7 +260,6 @@ def _finish(
     write_lines(folder.path / run_folder.OUTCOMES, lines)
     run_folder.write_json(folder.path / run_folder.SCORES, scores)
     if job.report:
-        from cvtool.eval.report.page import write_report
-
-        write_report(folder.path, scores, record, job.benchmark, outcomes)
+        page = import_module(f"cvtool.eval.{'crossview' if job.has_boxes else 'report'}.page")
+        page.write_report(folder.path, scores, record, job.benchmark, outcomes)
     return scores

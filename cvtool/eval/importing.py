@@ -30,10 +30,11 @@ def read_predictions(
     name = None
     found: dict[str, Prediction] = {}
     for path in paths:
-        if path.is_dir() and not (path / PREDICTIONS).exists():
+        path = path / PREDICTIONS if (path / PREDICTIONS).exists() else path
+        release = RELEASES.get(benchmark.release or "")
+        if path.is_dir() or (release and path.is_file() and release.is_own_output(path)):
             name, predictions = _read_outputs(path, benchmark, outputs_model, notes)
         else:
-            path = path / PREDICTIONS if path.is_dir() else path
             predictions = list(_read_file(path, notes))
         _add(found, predictions, path, benchmark)
         _check_fresh(predictions, path, benchmark, notes)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from cvtool.eval.benchmark import Benchmark, media_digest, place_of, question_digest
+from cvtool.eval.crossview.locating import RIGHT_IOU, credit
 from cvtool.eval.prediction import Prediction
 from cvtool.eval.protocols import Protocol
 from cvtool.schemas.records import Item, Record
@@ -19,10 +20,27 @@ class Outcome:
     status: Status
     choice: str | None = None
     prediction: Prediction | None = None
+    # A box or a pose, in pixels of the stored image.
+    located: list[float] | None = None
+
+    @property
+    def has_truth(self) -> bool:
+        return has_truth(self.item)
+
+    @property
+    def score(self) -> float:
+        """A box's IoU. For the rest, 1 if right."""
+        if not self.has_truth:
+            return 0.0
+        return (
+            credit(self.item, self.located)
+            if self.located
+            else float(self.choice == self.item.answer)
+        )
 
     @property
     def correct(self) -> bool:
-        return self.choice == self.item.answer
+        return self.score >= RIGHT_IOU
 
     @property
     def abstained(self) -> bool:
@@ -31,6 +49,11 @@ class Outcome:
     @property
     def chance(self) -> float:
         return 1 / len(self.item.options)
+
+
+def has_truth(item: Item) -> bool:
+    """A release may hold a question whose answer is null."""
+    return item.tags.get("truth") != "missing"
 
 
 class StoredOutcome(Record):
@@ -48,6 +71,10 @@ class StoredOutcome(Record):
     choice: str | None = None
     status: Status
     correct: bool
+    # Set for a box or a pose, with what was given, and a box's IoU.
+    answer_type: str | None = None
+    located: list[float] | None = None
+    score: float | None = None
 
     @classmethod
     def of(cls, outcome: Outcome, benchmark: Benchmark) -> "StoredOutcome":
@@ -65,6 +92,9 @@ class StoredOutcome(Record):
             choice=outcome.choice,
             status=outcome.status,
             correct=outcome.correct,
+            answer_type=None if item.answer_type == "choice" else item.answer_type,
+            located=outcome.located,
+            score=None if item.answer_type == "choice" else outcome.score,
         )
 
 
@@ -77,7 +107,9 @@ def judge(
         prediction = predictions.get(item.id)
         if prediction is None:
             outcomes.append(Outcome(item, "missing"))
-        elif choice := protocol.choice(prediction, item):
+        elif item.answer_type != "choice" and (located := protocol.locate(prediction, item)):
+            outcomes.append(Outcome(item, "answered", None, prediction, located))
+        elif item.answer_type == "choice" and (choice := protocol.choice(prediction, item)):
             outcomes.append(Outcome(item, "answered", choice, prediction))
         else:
             silent = prediction.response is None and not prediction.final_answer

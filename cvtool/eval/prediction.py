@@ -1,5 +1,7 @@
 """One line of `predictions.jsonl`."""
 
+from pydantic import PositiveInt
+
 from cvtool.schemas.records import Record
 
 
@@ -22,6 +24,8 @@ class Prediction(Record):
     abstained: bool | None = None
     # How many times the item has been asked, under a protocol that asks again.
     attempt: int | None = None
+    # The width and height at which the image that a box or a pose is in was sent.
+    sent_size: tuple[PositiveInt, PositiveInt] | None = None
     # Digests of the question with its options, of its media, and of the model with its settings.
     question_digest: str | None = None
     media_digest: str | None = None

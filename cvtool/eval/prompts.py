@@ -26,14 +26,19 @@ _PLACEHOLDER = re.compile(r"\{\{\s*(\w+)\s*\}\}|\{\s*(\w+)\s*\}")
 
 def template_for(mode: str, official: bool, path: Path | None) -> str:
     """The official layout is the authors': instruction, `Question:`, then one line for the rest."""
-    setting, instruction = f"{_SETTING}\n", INSTRUCTIONS[mode]
     if path is not None:
-        setting, instruction = "", read_text(path, MAX_PROMPT_BYTES).strip()
-        if _holds_the_question(instruction, path):
-            return instruction
+        if official:
+            return own_template(path, after="\n\nQuestion:\n{question} {options}")
+        return own_template(path, before="{question}\n{options}\n\n")
     if official:
-        return f"{setting}{instruction}\n\nQuestion:\n{{question}} {{options}}"
-    return f"{setting}{{question}}\n{{options}}\n\n{instruction}"
+        return f"{_SETTING}\n{INSTRUCTIONS[mode]}\n\nQuestion:\n{{question}} {{options}}"
+    return f"{_SETTING}\n{{question}}\n{{options}}\n\n{INSTRUCTIONS[mode]}"
+
+
+def own_template(path: Path, before: str = "", after: str = "") -> str:
+    """The user's file, with the question put round it if it has no place for one."""
+    text = read_text(path, MAX_PROMPT_BYTES).strip()
+    return text if _holds_the_question(text, path) else f"{before}{text}{after}"
 
 
 def _holds_the_question(text: str, path: Path) -> bool:
@@ -53,14 +58,17 @@ def _holds_the_question(text: str, path: Path) -> bool:
 
 
 def render(template: str, item: Item, official: bool) -> str:
+    if not official:
+        return fill(template, item)
+    pairs = zip(LETTERS, item.options, strict=False)
+    # A release's own string is passed on with its quirks.
+    return fill(template, item, item.tags.get("options") or "; ".join(map(": ".join, pairs)))
+
+
+def fill(template: str, item: Item, options: str | None = None) -> str:
     """Fills the placeholders in one pass. Other braces, as in JSON or LaTeX, stay as they are."""
     letters = LETTERS[: len(item.options)]
-    pairs = list(zip(letters, item.options, strict=True))
-    if official:
-        # A release's own string is passed on with its quirks.
-        options = item.tags.get("options") or "; ".join(f"{k}: {text}" for k, text in pairs)
-    else:
-        options = "\n".join(f"{letter}. {text}" for letter, text in pairs)
+    options = options or "\n".join(map(". ".join, zip(letters, item.options, strict=True)))
     values = {
         "question": item.question,
         "options": options,

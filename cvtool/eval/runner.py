@@ -115,7 +115,8 @@ class Runner:
     def _settle(self, batch: list[Item]) -> None:
         """Ask until each item has its final reply: once, unless the protocol asks again."""
         plan = self._plan
-        pending = [(item, plan.request(item), self._spent.get(item.id, 0) + 1) for item in batch]
+        attempts = [(item, self._spent.get(item.id, 0) + 1) for item in batch]
+        pending = [(item, plan.showing.request(item, n), n) for item, n in attempts]
         while pending:
             try:
                 replies: Sequence[Reply | RequestFailed] = self._call([r for _, r, _ in pending])
@@ -124,11 +125,13 @@ class Runner:
             final, superseded, again = [], [], []
             for (item, request, attempt), reply in zip(pending, replies, strict=True):
                 prediction = self._record(item, request, attempt, reply)
-                if plan.is_final(prediction, item):
+                # CVSBench asks again only after a reply, and in other words.
+                is_lost = prediction.error and plan.protocol.repeats_boxes
+                if is_lost or plan.is_final(prediction, item):
                     final.append(prediction)
                 else:
                     superseded += [] if prediction.error else [prediction]
-                    again.append((item, request, attempt + 1))
+                    again.append((item, plan.showing.request(item, attempt + 1), attempt + 1))
             for predictions, in_force in ((final, True), (superseded, False)):
                 if predictions:
                     self._folder.append(predictions, in_force)

@@ -9,7 +9,8 @@ from typing import Any
 
 from cvtool.errors import UsageError, choices_hint
 
-MODES = ("direct", "reasoning")
+MODES = ("direct", "reasoning", "structured", "imagination")
+EXTRA_VIEWS = ("depth", "miniature")
 CONTROLS = ("text-only", "one-frame", "shuffled")
 
 
@@ -21,6 +22,8 @@ class Settings:
     prompt: str | os.PathLike[str] | None = None
     mode: str = "direct"
     control: str | None = None
+    extra_view: str | None = None
+    extra_view_from: str | None = None
     fps: float = 5.0
     frames: int | None = None
     max_frames: int | None = None
@@ -32,9 +35,9 @@ class Settings:
     retries: int = 5
 
     def __post_init__(self) -> None:
-        for name, allowed in (("mode", MODES), ("control", CONTROLS)):
+        for name, allowed in (("mode", MODES), ("control", CONTROLS), ("extra_view", EXTRA_VIEWS)):
             if (value := getattr(self, name)) not in (*allowed, None):
-                raise UsageError(f"--{name} {value!r}: {choices_hint(value, allowed)}")
+                raise UsageError(f"{flag(name)} {value!r}: {choices_hint(value, allowed)}")
         for name in ("fps", "frames", "max_frames", "frame_size", "max_tokens", "concurrency"):
             if (value := getattr(self, name)) is not None and not 0 < value < math.inf:
                 raise UsageError(f"{flag(name)} must be a number above 0.")

@@ -18,6 +18,7 @@ RED, BLUE, YELLOW = (235, 30, 30), (20, 110, 255), (255, 225, 0)
 JPEG_QUALITY = 90
 _WHITE, _BLACK = (255, 255, 255), (0, 0, 0)
 _GAP = 8
+_ARROW = 44
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
@@ -93,7 +94,13 @@ def _marked(panel: Panel, stored: Picture) -> Picture:
     for mark in panel.boxes:
         draw_box(picture, mark, scale)
     for arrow in panel.arrows:
+        others = (other for other in panel.arrows if other is not arrow)
+        is_crowded = any(math.hypot(o.x - arrow.x, o.y - arrow.y) < 30 * scale for o in others)
         draw_arrow(picture, arrow, scale)
+        if arrow.label:
+            # Behind its tail, or beyond its head where several share a tail.
+            x, y = (arrow.x, arrow.y) + _way(arrow) * scale * (_ARROW + 16 if is_crowded else -20)
+            _tag(picture, arrow.label, (x - 10 * scale, y - 10 * scale), YELLOW, scale)
     return picture
 
 
@@ -108,17 +115,18 @@ def draw_box(picture: Picture, mark: BoxMark, scale: float = 1.0) -> None:
         _tag(picture, mark.label, (mark.box[0] - 3, mark.box[1] - 22 * scale), mark.colour, scale)
 
 
-def draw_arrow(picture: Picture, arrow: Arrow, scale: float = 1.0) -> None:
-    way = np.array([math.sin(math.radians(arrow.heading)), -math.cos(math.radians(arrow.heading))])
-    tail, length = np.array([arrow.x, arrow.y]) - 0.5, 44 * scale
-    ends: Any = np.rint([tail, tail + length * way]).astype(int).tolist()
-    for colour, width in ((_BLACK, 5), (YELLOW, 3)):
-        cv2.arrowedLine(picture, *ends, colour, round(width * scale), cv2.LINE_AA, tipLength=0.3)
-        cv2.circle(picture, ends[0], round((width + 1) * scale), colour, -1, cv2.LINE_AA)
-    if arrow.label:
-        # Beyond the head, since several arrows may share a tail.
-        x, y = tail + (length + 16 * scale) * way - 10 * scale
-        _tag(picture, arrow.label, (x, y), YELLOW, scale)
+def _way(arrow: Arrow) -> NDArray[np.float64]:
+    return np.array([math.sin(math.radians(arrow.heading)), -math.cos(math.radians(arrow.heading))])
+
+
+def draw_arrow(
+    picture: Picture, arrow: Arrow, scale: float = 1.0, colour: tuple[int, int, int] = YELLOW
+) -> None:
+    tail = np.array([arrow.x, arrow.y]) - 0.5
+    start, end = np.rint([tail, tail + _ARROW * scale * _way(arrow)]).astype(int).tolist()
+    for ink, width in ((_BLACK, 5), (colour, 3)):
+        cv2.arrowedLine(picture, start, end, ink, round(width * scale), cv2.LINE_AA, tipLength=0.3)
+        cv2.circle(picture, start, round((width + 1) * scale), ink, -1, cv2.LINE_AA)
 
 
 def _tag(

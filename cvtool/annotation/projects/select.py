@@ -86,6 +86,7 @@ def _sheet(title: str, has_sam: bool) -> Sheet:
 
 class Select(Project):
     name = "select"
+    asks_sam = True
     sheets: ClassVar = {
         "clips": _sheet("1. Select", has_sam=False),
         "sam": _sheet("1. Select, with SAM", has_sam=True),

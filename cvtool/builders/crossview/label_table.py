@@ -13,7 +13,15 @@ from cvtool.errors import InputError, choices_hint
 from cvtool.files.tables import Row, read_table
 from cvtool.files.text import parse_boolean, parse_number
 from cvtool.schemas.crossview import boxes
-from cvtool.schemas.crossview.records import SCENE_ATTRIBUTES, SIDES, Bounds, Pair, Scene, Side
+from cvtool.schemas.crossview.records import (
+    DRAWN_CAMERA,
+    SCENE_ATTRIBUTES,
+    SIDES,
+    Bounds,
+    Pair,
+    Scene,
+    Side,
+)
 from cvtool.schemas.records import ORIGINS, Skipped, explain
 
 _ALIASES = {"pair": "image", "asset": "image", "photo": "image", "facade_colour": "facade_color"}
@@ -22,8 +30,6 @@ _FLAGS = ("symmetric", "occluded", "seen_from_above")
 _CAMERA = {"x": "camera_x", "y": "camera_y", "heading": "heading"}
 # A box may reach this many pixels past the edge, as rounding leaves it.
 _OVERHANG = 2
-# What a label by hand is good for, in metres and degrees.
-DRAWN_CAMERA = {"position_error": 2.0, "heading_error": 5.0}
 
 
 class LabelTable:

@@ -9,9 +9,12 @@ from cvtool.eval.audit import duplicates, guessers
 from cvtool.eval.benchmark import Benchmark, place_of
 from cvtool.eval.notes import Notes, some
 from cvtool.eval.opening import is_seg, open_benchmark
+from cvtool.eval.outcomes import has_truth
 from cvtool.eval.stats.accuracy import in_order
 from cvtool.eval.stats.intervals import share
 from cvtool.progress import progress
+from cvtool.schemas.crossview.records import BENCHMARK as CROSSVIEW
+from cvtool.schemas.crossview.records import SIDES
 from cvtool.schemas.records import LETTERS, Item
 
 # Dozens of figures are tested, so a shortcut is flagged only when chance is outside this interval.
@@ -37,16 +40,19 @@ def audit(
     if against is not None or jobs is not None:
         raise UsageError("--against, --jobs: only for a seg dataset.")
     items = benchmark.items
-    twins = duplicates.duplicate_clips(items, _checksums(benchmark, notes))
-    metrics = _shortcuts(items, seed)
+    twins = duplicates.duplicate_clips(_by_owner(benchmark), _checksums(benchmark, notes))
+    choices = [item for item in items if item.answer_type == "choice" and has_truth(item)]
+    metrics = _shortcuts(choices, seed) if choices else {}
     findings: dict[str, list[Any]] = {
         "shortcuts": [name for name, figure in metrics.items() if figure["above_chance"]],
         "duplicate_options": duplicates.duplicate_options(items),
         "duplicate_clips": twins,
         "leaks": duplicates.leaks(items, twins),
     }
-    if metrics["constant_letter"]["places"] < guessers.FOLDS:
-        notes.warn("There are too few source videos for a guesser to learn much. Trust no verdict.")
+    if len({place_of(item) for item in choices}) < guessers.FOLDS:
+        notes.warn(
+            "With too few source videos or places, no guesser learns much. Trust no verdict."
+        )
     return {
         "dataset": benchmark.describe(),
         "clean": not any(findings.values()),
@@ -55,18 +61,31 @@ def audit(
         "option_priors": [
             {"category": category, "option": option, "offered": n, "right": right, "expected": due}
             for (category, option), (n, right, due) in sorted(
-                guessers.option_tallies(items).items()
+                guessers.option_tallies(choices).items()
             )
         ],
         "warnings": list(notes),
     }
 
 
+def _by_owner(benchmark: Benchmark) -> list[Item]:
+    """The pairs of one place share its satellite view by design, so there a place is the asset."""
+    if benchmark.kind != CROSSVIEW:
+        return benchmark.items
+    if not benchmark.views:
+        return [item.model_copy(update={"asset": place_of(item)}) for item in benchmark.items]
+    owned = []
+    for pair, item in {item.asset: item for item in benchmark.items}.items():
+        media = [benchmark.views[pair][side] for side in SIDES if pair in benchmark.views]
+        owned.append(item.model_copy(update={"asset": place_of(item), "media": media}))
+    return owned
+
+
 def _checksums(benchmark: Benchmark, notes: Notes) -> Mapping[str, str]:
     if benchmark.release is None:
         return benchmark.media_checksums
     paths = {path for item in benchmark.items for path in item.media}
-    if absent := sorted(path for path in paths if not (benchmark.root / path).is_file()):
+    if absent := sorted(path for path in paths if not benchmark.locate(path).is_file()):
         notes.warn(
             f"{len(absent):,} of {len(paths):,} media files are missing, and were not checked for "
             f"duplicates: {some(absent)}."

@@ -1,5 +1,6 @@
 """Models that look at nothing."""
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -21,7 +22,7 @@ class _Baseline(Model):
 
 
 class RandomModel(_Baseline):
-    """Picks evenly among each item's own options."""
+    """Picks evenly among each item's own options, or anywhere in its picture."""
 
     def __init__(self, spec: ModelSpec) -> None:
         if spec.name:
@@ -32,8 +33,20 @@ class RandomModel(_Baseline):
         return {"seed": self.spec.seed}
 
     def answer(self, requests: Sequence[Request]) -> list[Reply]:
-        draws = (fraction("random", self.spec.seed, r.id) * len(r.options) for r in requests)
-        return [_tagged(LETTERS[int(draw)]) for draw in draws]
+        return [_tagged(self._draw(request)) for request in requests]
+
+    def _draw(self, request: Request) -> str:
+        key = ("random", self.spec.seed, request.id)
+        if request.extent is None:
+            return LETTERS[int(fraction(*key) * len(request.options))]
+        xs, ys = (
+            sorted(far * fraction(*key, axis, n) for n in (0, 1))
+            for axis, far in enumerate(request.extent)
+        )
+        if request.answer_type == "box":
+            return json.dumps({"x_min": xs[0], "y_min": ys[0], "x_max": xs[1], "y_max": ys[1]})
+        x, y = (far * fraction(*key, axis) for axis, far in enumerate(request.extent))
+        return json.dumps({"x": x, "y": y, "heading": 360 * fraction(*key)})
 
 
 class ConstantModel(_Baseline):
@@ -48,5 +61,5 @@ class ConstantModel(_Baseline):
         return [_tagged(self.spec.name.upper())] * len(requests)
 
 
-def _tagged(letter: str) -> Reply:
-    return Reply(f"<answer>{letter}</answer>")
+def _tagged(answer: str) -> Reply:
+    return Reply(f"<answer>{answer}</answer>")

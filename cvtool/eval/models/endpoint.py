@@ -107,6 +107,9 @@ class EndpointModel(Model):
         parts.append({"type": "text", "text": request.prompt})
         system = [{"role": "system", "content": str(self._system)}] if self._system else []
         messages = [*system, {"role": "user", "content": parts}]
+        if request.max_tokens:
+            limits = {name: request.max_tokens for name in decoding if name.startswith("max_")}
+            decoding = {**decoding, **limits}
         body = {"model": self.spec.name, "messages": messages, **decoding, **self._extra}
         first, *rest = json.dumps(body).encode().split(_SLOT.encode())
         filled = zip(map(base64.b64encode, files), rest, strict=True)

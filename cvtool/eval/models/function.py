@@ -18,6 +18,7 @@ from cvtool.eval.models.interface import (
 _INPUTS: dict[str, Callable[[Request, ModelSpec], Any]] = {
     "prompt": lambda request, _: request.prompt,
     "frames": lambda request, _: request.images(),
+    "images": lambda request, _: request.images(),
     "times": lambda request, _: list(request.times),
     "video": lambda request, _: request.video,
     "question": lambda request, _: request.question,
@@ -41,7 +42,7 @@ class FunctionModel(Model):
                 f"`def answer(prompt, frames)`. It may name any of {', '.join(_INPUTS)}, and takes "
                 "the rest from --model-arg."
             ) from None
-        if not {"frames", "times"} & set(self._inputs):
+        if not {"frames", "images", "times"} & set(self._inputs):
             self.media = "video" if "video" in self._inputs else "none"
 
     def identity(self) -> dict[str, Any]:

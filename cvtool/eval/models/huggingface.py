@@ -151,7 +151,8 @@ class TransformersModel(Model):
             processor_kwargs={"padding": True, **options},
         ).to(model.device, dtype=model.dtype)
         temperature = self.spec.temperature
-        decoding: dict[str, Any] = {"max_new_tokens": self.spec.max_tokens, "do_sample": False}
+        limit = max(request.max_tokens or self.spec.max_tokens for request in requests)
+        decoding: dict[str, Any] = {"max_new_tokens": limit, "do_sample": False}
         decoding |= {"do_sample": True, "temperature": temperature} if temperature else {}
         output = model.generate(**inputs, **decoding | self._args["generate"])
         start = 0 if model.config.is_encoder_decoder else inputs["input_ids"].shape[1]

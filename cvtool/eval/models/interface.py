@@ -35,13 +35,18 @@ class Request:
     prompt: str
     question: str
     options: Sequence[str]
-    # JPEG files, in the order to show them, and their times in seconds.
+    # JPEG files, in the order to show them, and for a clip's frames their times in seconds.
     frames: Sequence[bytes] = ()
     times: Sequence[float] = ()
     # The clip itself. None under a control, which the clip would undo.
     video: Path | None = None
     # The item's files as the dataset names them, for a model that has results stored by name.
     media: Sequence[str] = ()
+    # `choice`, `box` or `pose`. For the last two, the x and y of the last picture's far corner.
+    answer_type: str = "choice"
+    extent: tuple[float, float] | None = None
+    # Set where a protocol allows a shorter reply than --max-tokens.
+    max_tokens: int | None = None
 
     def images(self) -> list["Image"]:
         from PIL import Image

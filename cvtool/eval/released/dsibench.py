@@ -1,5 +1,6 @@
 """DSI-Bench's released folder, and the result files that its scripts write."""
 
+from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 
 from pydantic import ValidationError
@@ -29,7 +30,7 @@ NO_ANSWER = "E"
 _Menus = dict[tuple[str, bool], tuple[list[str], list[str]]]
 
 
-def read(root: Path, notes: Notes) -> Benchmark:
+def read(root: Path, notes: Notes, copies: Mapping[str, Path]) -> Benchmark:
     paths = {variant: root / METADATA / f"{variant}.csv" for variant in VARIANTS}
     if missing := [path.name for path in paths.values() if not path.is_file()]:
         raise CvtoolError(

@@ -8,7 +8,12 @@ from cvtool.eval.report.tables import ABSENT, Table, percent, with_interval
 from cvtool.eval.stats.accuracy import in_order
 
 Comparison = Mapping[str, Any]
-_TESTED = {"accuracy": "Sample-wise", "group_accuracy": "Group-wise"}
+_TESTED = {
+    "accuracy": "Sample-wise",
+    "group_accuracy": "Group-wise",
+    "box_iou": "Box IoU",
+    "pose_accuracy": "Pose",
+}
 
 
 def comparison_tables(result: Comparison) -> list[Table]:
@@ -20,12 +25,13 @@ def comparison_tables(result: Comparison) -> list[Table]:
 
 def _leaderboard(result: Comparison) -> Table:
     rows = []
+    shown = [name for name in _TESTED if any(name in run["metrics"] for run in result["runs"])]
     for run in result["runs"]:
-        figures = [run["metrics"].get(metric) for metric in _TESTED]
+        figures = [run["metrics"].get(metric) for metric in shown]
         chances = " / ".join(f"{figure['chance'] * 100:.1f}" for figure in figures if figure)
         answered = f"{run['counts']['answered']} of {run['counts']['items']}"
         rows.append([run["name"], *map(with_interval, figures), chances, answered])
-    header = ("Run", "Sample-wise %", "Group-wise %", "Chance %", "Answered")
+    header = ("Run", *(f"{_TESTED[name]} %" for name in shown), "Chance %", "Answered")
     return Table("leaderboard", "Leaderboard, with 95% intervals", header, rows)
 
 
@@ -54,7 +60,7 @@ def _tests(result: Comparison) -> Table:
         if (test := pair["differences"].get(metric))
     ]
     header = ("Pair", "Accuracy", "Points", "p", "p (Holm)")
-    note = "Paired by item, and clustered by source video. Holm's p allows for the number of pairs."
+    note = "Paired by item, and clustered by video or place. Holm's p allows for the pairs' number."
     return Table("differences", "Differences", header, rows, note)
 
 
@@ -67,6 +73,7 @@ def _agreement(result: Comparison) -> Table:
             *(str(pair[verdict]) for verdict in verdicts),
         ]
         for pair in result["pairs"]
+        if "agreement" in pair
     ]
     header = ("Pair", "Same option %", "Chance %", "Both right", "First", "Second", "Neither")
     return Table("agreement", "Agreement, item by item", header, rows)
@@ -74,7 +81,7 @@ def _agreement(result: Comparison) -> Table:
 
 def _beside_paper(result: Comparison, metric: str) -> Table:
     paper = result["published"]
-    names = [*(f"{metric}/category={category}" for category in paper["columns"]), metric]
+    names = [*(f"{metric}/{paper['sliced_by']}={value}" for value in paper["columns"]), metric]
     rows = []
     for run in result["runs"]:
         reason = paper["not_comparable"].get(run["name"])
@@ -85,6 +92,9 @@ def _beside_paper(result: Comparison, metric: str) -> Table:
         )
     for system, values in paper["percent"][metric].items():
         rows.append([system, "published", *(ABSENT if v is None else f"{v:.2f}" for v in values)])
-    header = ("Model", "Row", *paper["columns"].values(), "Overall")
+    header = ["Model", "Row", *paper["columns"].values(), "Overall"]
     note = f"Published rows are quoted, and were not run here: {paper['citation']}."
-    return Table(f"published_{metric}", f"{METRIC_TITLES[metric]}, %", header, rows, note)
+    kept = [at for at in range(len(header)) if any(row[at] != ABSENT for row in rows)]
+    header, *body = ([cells[at] for at in kept] for cells in (header, *rows))
+    title = METRIC_TITLES.get(metric, _TESTED[metric])
+    return Table(f"published_{metric}", f"{title}, %", header, body, note)

@@ -50,6 +50,20 @@ def write_report(
     shown = [outcome.item for group in worst for outcome in group]
     with ThreadPoolExecutor(4) as pool:
         strips = list(pool.map(lambda item: _strip(benchmark.root, item), shown))
+    write_page(
+        folder,
+        "report.html.j2",
+        scores,
+        record,
+        matrices=_matrices(outcomes),
+        worst=worst,
+        strips={item.id: strip for item, strip in zip(shown, strips, strict=True)},
+    )
+
+
+def write_page(
+    folder: Path, template: str, scores: Mapping[str, Any], record: Mapping[str, Any], **more: Any
+) -> None:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
@@ -58,14 +72,12 @@ def write_report(
         lstrip_blocks=True,
     )
     environment.filters |= {"percent": percent, "interval": interval, "shorten": _shorten}
-    page = environment.get_template("report.html.j2").render(
+    page = environment.get_template(template).render(
         scores=scores,
         record=json.dumps(record, indent=2, ensure_ascii=False),
         tables=run_tables,
-        matrices=_matrices(outcomes),
-        worst=worst,
-        strips={item.id: strip for item, strip in zip(shown, strips, strict=True)},
         letters=LETTERS,
+        **more,
     )
     write_text(folder / run_folder.REPORT, page.encode(errors="replace").decode())
 

@@ -48,10 +48,10 @@ DIAGNOSES = {
         "Of wrong answers that could have gone to the most favoured letter, those that did.",
     ),
 }
-_FIGURE_HEADER = ("%", "95% interval", "Chance %", "n")
+FIGURE_HEADER = ("%", "95% interval", "Chance %", "n")
 
 
-def _cells(figure: Mapping[str, Any]) -> list[str]:
+def cells(figure: Mapping[str, Any]) -> list[str]:
     return [percent(figure["value"]), interval(figure), percent(figure["chance"]), str(figure["n"])]
 
 
@@ -61,30 +61,30 @@ def slice_of(metrics: Mapping[str, Any], metric: str, key: str) -> dict[str, Any
     return {k.removeprefix(prefix): v for k, v in metrics.items() if k.startswith(prefix)}
 
 
-def headline(scores: Scores) -> Table:
+def headline(scores: Scores, titles: Mapping[str, str] = METRIC_TITLES) -> Table:
     metrics, other = scores["metrics"], scores["other_protocol"]
-    rows = [[title, *_cells(metrics[k])] for k, title in METRIC_TITLES.items() if k in metrics]
+    rows = [[title, *cells(metrics[k])] for k, title in titles.items() if k in metrics]
     note = ", ".join(f"{number:,} {name}" for name, number in scores["counts"].items()) + "."
     if other:
         rows += [
-            [f"{title}, {other['protocol']} protocol", *_cells(other["metrics"][name])]
-            for name, title in METRIC_TITLES.items()
+            [f"{title}, {other['protocol']} protocol", *cells(other["metrics"][name])]
+            for name, title in titles.items()
             if name in other["metrics"]
         ]
         note += f" The protocols judge {other['items_judged_otherwise']:,} items differently."
     title = f"{scores['name']} on {scores['dataset']['name']}, {scores['protocol']} protocol"
-    return Table("headline", title, ("Figure", *_FIGURE_HEADER), rows, note)
+    return Table("headline", title, ("Figure", *FIGURE_HEADER), rows, note)
 
 
 def by_slice(scores: Scores, key: str) -> Table:
     metrics = scores["metrics"]
     groups = slice_of(metrics, "group_accuracy", key)
-    header = [SLICE_TITLES[key].capitalize(), "Sample-wise %", *_FIGURE_HEADER[1:]]
+    header = [SLICE_TITLES[key].capitalize(), "Sample-wise %", *FIGURE_HEADER[1:]]
     header += ["Group-wise %", "Group interval", "Group chance %", "Groups"] if groups else []
     rows = []
     for value, figure in slice_of(metrics, "accuracy", key).items():
-        grouped = _cells(groups[value]) if value in groups else [ABSENT] * 4
-        rows.append([value, *_cells(figure), *(grouped if groups else [])])
+        grouped = cells(groups[value]) if value in groups else [ABSENT] * 4
+        rows.append([value, *cells(figure), *(grouped if groups else [])])
     return Table(f"by_{key}", f"Accuracy by {SLICE_TITLES[key]}", header, rows)
 
 
@@ -116,10 +116,10 @@ def verdict(result: Mapping[str, Any]) -> str:
 
 def diagnoses(scores: Scores) -> Table:
     rows = [
-        [diagnosis_title(name, result), *_cells(result), verdict(result)]
+        [diagnosis_title(name, result), *cells(result), verdict(result)]
         for name, result in scores["diagnoses"].items()
     ]
-    return Table("diagnoses", "Diagnoses", ("Diagnosis", *_FIGURE_HEADER, "Verdict"), rows)
+    return Table("diagnoses", "Diagnoses", ("Diagnosis", *FIGURE_HEADER, "Verdict"), rows)
 
 
 def protocols(scores: Scores) -> Table:
@@ -127,6 +127,7 @@ def protocols(scores: Scores) -> Table:
     rows = [
         [name, with_interval(scores["metrics"][name]), with_interval(figure)]
         for name, figure in other["metrics"].items()
+        if name in scores["metrics"]
     ]
     header = ("Figure", f"{scores['protocol']} %", f"{other['protocol']} %")
     return Table("protocols", "The same replies under both protocols", header, rows)

@@ -28,6 +28,10 @@ SLICES: dict[str, Callable[[Item], str | None]] = {
     "origin": lambda item: item.origin,
     "split": lambda item: item.split,
     "motion": _motion,
+    "subset": lambda item: item.tags.get("subset"),
+    "part": lambda item: (subset := item.tags.get("subset")) and f"{subset}+{item.task}",
+    "level": lambda item: item.tags.get("level"),
+    "street": lambda item: item.tags.get("street"),
 }
 _KNOWN_ORDER = {name: rank for rank, name in enumerate((*DSI_BENCH_CATEGORIES, *VARIANTS))}
 

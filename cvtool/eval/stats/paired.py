@@ -1,5 +1,6 @@
 """Two runs on the same items: how far apart they are, and how alike."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -13,13 +14,22 @@ from cvtool.eval.stats.intervals import Mean, contrast, share
 # Up to this many places that differ, every assignment of signs is tried.
 EXACT_PLACES = 16
 DRAWS = 19_999
+_MOST_SIZES = 200
 
 Pair = tuple[StoredOutcome, StoredOutcome]
 
 
-def paired_comparison(pairs: Sequence[Pair]) -> dict[str, Any]:
+def paired_comparison(every: Sequence[Pair]) -> dict[str, Any]:
+    differences = {}
+    for kind, metric in (("box", "box_iou"), ("pose", "pose_accuracy")):
+        rows = [
+            (a.place, (a.score or 0) - (b.score or 0)) for a, b in every if a.answer_type == kind
+        ]
+        differences |= {metric: _difference(rows)} if rows else {}
+    if not (pairs := [pair for pair in every if pair[0].answer_type is None]):
+        return {"items": len(every), "differences": differences}
     by_item = [(a.place, a.correct - b.correct) for a, b in pairs]
-    differences = {"accuracy": _difference(by_item)}
+    differences["accuracy"] = _difference(by_item)
     groups: dict[str, list[Pair]] = {}
     for pair in pairs:
         groups.setdefault(pair[0].group, []).append(pair)
@@ -35,7 +45,7 @@ def paired_comparison(pairs: Sequence[Pair]) -> dict[str, Any]:
         differences[f"accuracy/category={category}"] = _difference(part)
     verdicts = Counter((a.correct, b.correct) for a, b in pairs)
     return {
-        "items": len(pairs),
+        "items": len(every),
         "differences": differences,
         "agreement": _agreement(pairs),
         "both_right": verdicts[True, True],
@@ -49,7 +59,7 @@ def _passes(group: Sequence[Pair], side: int) -> bool:
     return sum(pair[side].correct for pair in group) >= RIGHT_IN_GROUP
 
 
-def _difference(rows: Sequence[tuple[str, int]]) -> dict[str, Any]:
+def _difference(rows: Sequence[tuple[str, float]]) -> dict[str, Any]:
     places, values = zip(*rows, strict=True)
     mean = Mean.of(values, places)
     return {**contrast([(1.0, mean)]), "p": sign_flip_p(mean.totals.tolist())}
@@ -81,6 +91,9 @@ def sign_flip_p(totals: Sequence[float]) -> float:
         for size in np.repeat(sizes, counts):
             sums = np.concatenate([sums + size, sums - size])
         return float(np.mean(np.abs(sums) >= observed))
+    if len(sizes) > _MOST_SIZES:
+        # IoUs are all different, and so many that their sum is as good as normal.
+        return math.erfc(max(observed, 0) / math.sqrt(2 * float(counts @ np.square(sizes))))
     # Places with leads of one size are interchangeable, so only how many of them flip is drawn.
     flipped = np.random.default_rng(0).binomial(counts, 0.5, (DRAWS, len(counts)))
     extreme = np.abs((counts - 2 * flipped) @ sizes) >= observed

@@ -52,6 +52,10 @@ class Camera(_Part):
     heading_error: float = Field(0.0, ge=0, description="In degrees.")
 
 
+# What a camera that was placed by hand is good for.
+DRAWN_CAMERA = {"position_error": 2.0, "heading_error": 5.0}
+
+
 class Thing(_Part):
     """One object. A field that is absent is unknown, and is never asked about."""
 

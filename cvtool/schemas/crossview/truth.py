@@ -128,7 +128,7 @@ class _Merger:
                 self._dispute(known.id, name, held, value)
                 changes[name] = None
         if "footprint" in changes:
-            changes |= {"holes": other.holes, "cut": other.cut}
+            changes |= {"holes": other.holes, "cut": other.cut, "kind": other.kind}
         if "street_box" in changes:
             changes["partial"] = other.partial
         if changes:

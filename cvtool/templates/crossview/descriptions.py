@@ -40,8 +40,8 @@ def _in_street(ground: Ground, thing: Thing) -> str | None:
     column, margin = street.width * percent / 100, (box[2] - box[0]) / 5
     if not (box[0] + margin < column < box[2] - margin and 0 < percent < 100):
         return None
-    walls = f", with {_WALLS[thing.facade_color]} walls," if thing.facade_color else ""
-    return f"the nearest building{walls} at about {percent}% of the way from the left edge"
+    walls = f" with {_WALLS[thing.facade_color]} walls" if thing.facade_color else ""
+    return f"the building{walls} in plain view about {percent}% of the way from the left edge"
 
 
 def _from_above(ground: Ground, thing: Thing) -> str | None:

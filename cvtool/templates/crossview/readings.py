@@ -34,6 +34,8 @@ class Reading:
     attribute: str | None = None
     # Whether its things must lie whole in the satellite view.
     needs_outline: bool = True
+    # Whether nothing may hide part of them in the street view.
+    needs_plain_view: bool = False
     uses_camera: bool = False
 
     @property
@@ -62,7 +64,7 @@ class Reading:
         if thing.kind not in self.kinds or (thing.cut and self.needs_outline):
             return False
         if self.task != "grounding":
-            return _is_large(thing, self.shows)
+            return _is_large(thing, self.shows) and not (thing.partial and self.needs_plain_view)
         crosses_seam = thing.street_box and thing.street_box[2] > ground.pair.street.width
         is_whole = not thing.partial and not (crosses_seam and self.target == "street")
         return is_whole and all(_is_large(thing, side) for side in SIDES)
@@ -87,11 +89,12 @@ def _s2g(judge: Judge, answers: str, things: int = 1, **more: Any) -> Reading:
 
 
 _ANY = ("building", "tree", "other")
+_OF_ROOF: dict[str, Any] = {"needs_outline": False, "needs_plain_view": True}
 _COMPARED = "first second same"
 
 READINGS: dict[str, Reading] = {
-    "roof_form": _g2s(judging.roof_form, "flat gabled arched mixed", needs_outline=False),
-    "roof": _g2s(judging.roof, "flat pitched mixed multiple", needs_outline=False),
+    "roof_form": _g2s(judging.roof_form, "flat gabled arched mixed", **_OF_ROOF),
+    "roof": _g2s(judging.roof, "flat pitched mixed multiple", **_OF_ROOF),
     "distance": _g2s(judging.distance, _COMPARED, 2, uses_camera=True),
     "area": _g2s(judging.area, _COMPARED, 2),
     "connection": _g2s(judging.connection, "connected linked separate", 2),

@@ -53,7 +53,8 @@ def survey(
             **(around(eye, heading, street.fov or 360) if around else {}),
         )
         identity = (street.projection, round(camera.x), round(camera.y), heading)
-        depth = false_colour(drawn.nearness)
+        # The root spreads the colours over the buildings, and not only the nearest ground.
+        depth = false_colour(np.sqrt(drawn.nearness))
         shots.append(Shot(name, identity, drawn.image, street, scene, origin, depth))
     return shots
 

@@ -1,0 +1,132 @@
+"""Orientation: where a street view was taken and which way it faces, as one arrow."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from statistics import fmean
+from typing import Any, ClassVar
+
+from cvtool.annotation import forms
+from cvtool.annotation.agreement import Scale
+from cvtool.annotation.forms import Sheet, tag
+from cvtool.annotation.pairs import each_photo, size_in, task_on_pair
+from cvtool.annotation.project import Consensus, Project
+from cvtool.annotation.results import Result, ResultItem, result_item
+from cvtool.annotation.task import CANNOT_TELL, Answers, Task
+from cvtool.errors import InputError
+from cvtool.schemas.crossview.records import BENCHMARK, DRAWN_CAMERA, Camera
+from cvtool.schemas.records import Label
+
+ARROW = "camera"
+# In pixels. A shorter arrow gives no heading worth having.
+SHORTEST_ARROW = 8
+# Two arrows are one if they are this close: a share of the tile's width, and degrees.
+SAME_PLACE, SAME_HEADING = 0.08, 20.0
+
+_LABEL = tag("Label", value=ARROW, background="#ffe100", hotkey="1")
+_VECTOR = tag("VectorLabels", _LABEL, name="arrow", toName="satellite", minPoints=2, maxPoints=2)
+_UNSURE = tag("Choice", value=CANNOT_TELL, hotkey="0")
+_BODY = forms.view(
+    "cv-pair",
+    forms.view(
+        "cv-cell",
+        forms.view("cv-tools", _VECTOR, tag("Choices", _UNSURE, name="unsure", toName="satellite")),
+        forms.view(
+            "cv-satellite", tag("Image", name="satellite", value="$satellite", maxHeight="400px")
+        ),
+    ),
+    forms.view(
+        "cv-cell",
+        forms.heading("Where was this taken, and what does its middle face?"),
+        forms.view("cv-street", tag("Image", name="street", value="$street", maxHeight="330px")),
+        forms.picture(),
+    ),
+)
+_GUIDANCE = (
+    "Press 1. In the satellite view, click where the camera stood, and then a point in the "
+    "direction that the middle of the street view faces. A long arrow is more exact.",
+    "An arrow that is already there is a guess: drag its ends, or delete it (click it, then "
+    "Backspace). If you cannot place the camera, or it is outside the tile, press 0.",
+)
+
+
+class Orientation(Project):
+    name = "orientation"
+    benchmark = BENCHMARK
+    sheets: ClassVar = {"arrows": Sheet("Orientation", [_BODY], _GUIDANCE, "orientation.svg")}
+    scales: ClassVar[Mapping[str, Scale]] = dict.fromkeys(("x", "y", "east", "north"), "interval")
+
+    def tasks(self) -> Iterator[Task]:
+        for truth, _ in each_photo(self.workspace, self.name):
+            camera = truth.scene.camera
+            proposed = camera.model_dump() if camera and camera.heading is not None else {}
+            fields = {"proposed": proposed, "confidence": float(bool(proposed))}
+            yield task_on_pair(self.workspace, truth.pair, self.name, "arrows", None, **fields)
+
+    def data(self, task: Task, urls: Mapping[str, str]) -> dict[str, Any]:
+        return dict(urls)
+
+    def prefilled(self, task: Task) -> list[ResultItem]:
+        if not (task.aided and task.proposed):
+            return []
+        (width, height), pose = size_in(task, "satellite"), task.proposed
+        turn = math.radians(pose["heading"])
+        across, down = math.sin(turn) / width, -math.cos(turn) / height
+        x, y = pose["x"] / width, pose["y"] / height
+        # Shortened at the edge, since a point that is pushed back inside would turn it.
+        for length in (width / 6, width / 20, SHORTEST_ARROW + 1):
+            ends = [(x, y), (x + length * across, y + length * down)]
+            if all(0 <= share <= 1 for end in ends for share in end):
+                tail, head = ({"x": 100 * a, "y": 100 * b, "isBezier": False} for a, b in ends)
+                vertices = [tail | {"id": "tail"}, head | {"id": "head", "prevPointId": "tail"}]
+                value = {"closed": False, "vectorlabels": [ARROW], "vertices": vertices}
+                size = {"original_width": width, "original_height": height}
+                return [
+                    result_item("arrow", "satellite", "vectorlabels", **value)
+                    | {"id": "arrow", **size}
+                ]
+        return []
+
+    def read(self, task: Task, result: Result) -> Answers:
+        if result.has("unsure"):
+            return {"unsure": True}
+        arrows = result.vectors("arrow", size_in(task, "satellite"))
+        if len(arrows) != 1:
+            raise InputError(f"it has {len(arrows)} arrows. Draw one, or tick “{CANNOT_TELL}”.")
+        if len(arrows[0]) != 2 or math.dist(*arrows[0]) < SHORTEST_ARROW:
+            raise InputError(
+                "its arrow needs two points some way apart, and so gives no heading. Draw it again."
+            )
+        (x, y), (to_x, to_y) = arrows[0]
+        heading = math.degrees(math.atan2(to_x - x, y - to_y))
+        return {"x": round(x, 2), "y": round(y, 2), "heading": round(heading % 360, 2)}
+
+    def settle(self, task: Task, votes: Sequence[Answers], labels: Sequence[Label]) -> Consensus:
+        arrows = [vote for vote in votes if "heading" in vote]
+        if 2 * len(arrows) < len(votes):
+            return Consensus([{"facts": {}, "note": CANNOT_TELL}])
+        alike = max(([b for b in arrows if _agree(task, a, b)] for a in arrows), key=len)
+        if 2 * len(alike) <= len(votes):
+            return Consensus([{"facts": {}, "note": "annotators disagree on the camera"}], True)
+        turns = [math.radians(arrow["heading"]) for arrow in alike]
+        heading = math.degrees(math.atan2(fmean(map(math.sin, turns)), fmean(map(math.cos, turns))))
+        mean = {name: round(fmean(arrow[name] for arrow in alike), 2) for name in "xy"}
+        mean["heading"] = round(heading % 360, 2)
+        known = task.proposed
+        # CVUSA's convention is more exact than a hand, so an arrow near it only confirms it.
+        if known and not known["heading_error"] and _agree(task, mean, known):
+            return Consensus([{"facts": {"camera": known}, "note": "confirms the source's camera"}])
+        return Consensus([{"facts": {"camera": Camera(**mean, **DRAWN_CAMERA).model_dump()}}])
+
+    def measures(self, task: Task, answers: Answers) -> Answers:
+        if "heading" not in answers:
+            return {}
+        (width, height), turn = size_in(task, "satellite"), math.radians(answers["heading"])
+        # A heading as its two parts, so that 359 degrees lies beside 1.
+        values = (answers["x"] / width, answers["y"] / height, math.sin(turn), math.cos(turn))
+        return {name: round(value, 2) for name, value in zip(self.scales, values, strict=True)}
+
+
+def _agree(task: Task, first: Answers, second: Answers) -> bool:
+    apart = math.hypot(first["x"] - second["x"], first["y"] - second["y"])
+    turn = abs(math.remainder(first["heading"] - second["heading"], 360))
+    return apart <= SAME_PLACE * size_in(task, "satellite")[0] and turn <= SAME_HEADING

@@ -1,0 +1,1 @@
+"""What is particular to scoring `crossview` and CVSBench: pictures, boxes and poses."""

@@ -1,0 +1,131 @@
+"""A depth map or a miniature to show beside a question: exact, the user's own, or a model's."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from cvtool.errors import CvtoolError, UsageError
+from cvtool.eval.benchmark import Benchmark
+from cvtool.eval.frames import cache_folder
+from cvtool.eval.notes import some
+from cvtool.files.atomic import file_sha256, replacing
+from cvtool.media.rasters import IMAGE_SUFFIXES, read_rgb
+from cvtool.progress import progress
+from cvtool.schemas.records import Item
+from cvtool.seeding import digest
+
+DEPTH_MODEL = "hf:depth-anything/Depth-Anything-V2-Small-hf"
+_MAKERS = {"depth": "hf", "miniature": "openai"}
+
+
+class ExtraViews:
+    """`source` is a folder or a model. Without one, the dataset's exact views come first."""
+
+    def __init__(self, benchmark: Benchmark, kind: str | None, source: str | None) -> None:
+        self._benchmark, self._kind, self._given = benchmark, kind, source
+        self._folder: Path | None = None
+        self._model = DEPTH_MODEL if kind == "depth" else None
+        if source is not None and kind is None:
+            raise UsageError("--extra-view-from: say which view with --extra-view.")
+        if source is None:
+            published = benchmark.root / "fov" / "nanobanana"
+            self._folder = published if kind == "miniature" and published.is_dir() else None
+        elif source.startswith(f"{_MAKERS[str(kind)]}:"):
+            self._model = source
+        elif Path(source).is_dir():
+            self._folder, self._model = Path(source), None
+        else:
+            raise UsageError(
+                f"--extra-view-from {source}: give a folder of pictures, or for a {kind} view "
+                f"{_MAKERS[str(kind)]}:NAME."
+            )
+
+    def setup(self) -> dict[str, Any] | None:
+        if self._kind is None:
+            return None
+        files = [(name, path.stat().st_size) for name, path in sorted(self._own_files.items())]
+        return {"kind": self._kind, "from": self._given, "files": files and digest(files)[:16]}
+
+    def applies_to(self, item: Item) -> bool:
+        """As in the paper: to the questions that show one view and ask about the other."""
+        return self._kind is not None and item.task in ("g2s", "s2g")
+
+    @cached_property
+    def _own_files(self) -> dict[str, Path]:
+        """By the last one and the last two parts of their paths, without the suffix."""
+        found: dict[str, list[Path]] = {}
+        for path in sorted(self._folder.rglob("*")) if self._folder else ():
+            if path.suffix.lower() in IMAGE_SUFFIXES:
+                for name in (path.stem, f"{path.parent.name}/{path.stem}"):
+                    found.setdefault(name, []).append(path)
+        return {name: paths[0] for name, paths in found.items() if len(paths) == 1}
+
+    def _clean_view(self, item: Item) -> str:
+        """Unmarked and unmirrored, so that the questions on one view share its extra view."""
+        return self._benchmark.views.get(item.asset, {}).get(item.tags["view"], item.media[0])
+
+    def _names(self, item: Item) -> list[str]:
+        if self._benchmark.release is None:
+            return [f"{item.asset}-{item.tags['view']}"]
+        scene, view = item.tags["scene"], item.tags["view_id"]
+        if item.task == "s2g":
+            return [f"{scene}/gen_{scene}"]
+        return (
+            [scene] if view == "0" else [f"{scene}/gen_{view}", PurePosixPath(item.media[0]).stem]
+        )
+
+    def _stored(self, item: Item) -> Path | None:
+        if self._folder:
+            return next(filter(None, map(self._own_files.get, self._names(item))), None)
+        role = "miniature" if self._kind == "miniature" else f"{item.tags['view']}_depth"
+        exact = None if self._given else self._benchmark.views.get(item.asset, {}).get(role)
+        return self._benchmark.locate(exact) if exact else None
+
+    def _cached(self, item: Item) -> Path:
+        view = self._benchmark.locate(self._clean_view(item))
+        key = digest(self._kind, self._model, file_sha256(view))
+        return cache_folder() / "views" / key[:2] / f"{key[2:32]}"
+
+    def check(self, items: Sequence[Item]) -> None:
+        """Leaving out the items that lack one would change what the score is of."""
+        wanted = [(item, self._stored(item)) for item in items if self.applies_to(item)]
+        if lost := {path for _, path in wanted if path and not path.is_file()}:
+            raise CvtoolError(f"{some(sorted(lost))}: missing. Build the dataset again.")
+        lacking = {self._names(item)[0] for item, path in wanted if path is None}
+        if lacking and self._model is None:
+            raise CvtoolError(
+                f"{len(lacking):,} view(s) have no {self._kind}: {some(sorted(lacking))}. Give "
+                f"--extra-view-from a folder with pictures of those names, or "
+                f"{_MAKERS[str(self._kind)]}:NAME, or leave them out with --category."
+            )
+
+    def make(self, items: Sequence[Item]) -> None:
+        """Each is kept by its picture's content, so that none is paid for twice."""
+        needed = (item for item in items if self.applies_to(item) and not self._stored(item))
+        by_view = {self._clean_view(item): item for item in needed}
+        waiting = {self._cached(item): view for view, item in by_view.items()}
+        waiting = {target: view for target, view in waiting.items() if not target.is_file()}
+        maker = self._maker() if waiting else None
+        with progress(f"Making {self._kind} views", len(waiting)) as tally:
+            for target, view in waiting.items():
+                data = maker(self._benchmark.locate(view)) if maker else b""
+                with replacing(target) as scratch:
+                    scratch.write_bytes(data)
+                tally.advance()
+
+    def _maker(self) -> Callable[[Path], bytes]:
+        name = str(self._model).partition(":")[2]
+        if self._kind == "miniature":
+            from cvtool.eval.crossview.miniatures import MiniatureMaker
+
+            return MiniatureMaker(name)
+        from cvtool.media.figures import false_colour, to_jpeg
+        from cvtool.vision.depth import DepthModel
+
+        model = DepthModel(name)
+        return lambda path: to_jpeg(false_colour(model.nearness(read_rgb(path))))
+
+    def picture(self, item: Item) -> tuple[Path, bool]:
+        """The file, and whether it is to be mirrored."""
+        return self._stored(item) or self._cached(item), item.variant == "hflip"

@@ -1,0 +1,81 @@
+"""Boxes and poses: from a reply to pixels of the stored image, and how far off they are."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from cvtool.eval.crossview import official
+from cvtool.eval.crossview.box_format import BoxFormat, Size
+from cvtool.eval.crossview.parsing import parse_box, parse_pose
+from cvtool.eval.prediction import Prediction
+from cvtool.schemas.crossview import boxes
+from cvtool.schemas.records import Item
+
+RIGHT_IOU = 0.5
+# A pose is right within this share of the tile's width, and this many degrees.
+RIGHT_POSITION, RIGHT_HEADING = 0.1, 20.0
+# Keeps an absurd reply from overflowing a sum.
+_FARTHEST = 1e9
+
+
+def size_of(item: Item) -> Size:
+    """Of the stored image in which the answer lies."""
+    width, height = item.facts["size"]
+    return width, height
+
+
+def locate(prediction: Prediction, item: Item, box_format: BoxFormat) -> list[float] | None:
+    parse = parse_box if item.answer_type == "box" else parse_pose
+    if (read := parse(prediction.response or "", prediction.truncated)) is None:
+        return None
+    numbers, is_named = read
+    convention = replace(box_format, y_first=False) if is_named else box_format
+    size, count = size_of(item), len(numbers) // 2 * 2
+    pixels = convention.to_pixels(numbers[:count], prediction.sent_size or size, size)
+    if item.answer_type == "pose":
+        return [*_bounded(pixels), numbers[2] % 360]
+    return list(boxes.clipped(_ordered(pixels), *size))
+
+
+def locate_officially(prediction: Prediction, item: Item) -> list[float] | None:
+    if item.answer_type == "pose":
+        return locate(prediction, item, BoxFormat())  # CVSBench has no such question.
+    found = official.box(prediction.response or "", size_of(item))
+    return None if found is None else list(_ordered(found))
+
+
+def _bounded(numbers: Sequence[float]) -> list[float]:
+    return [min(max(number, -_FARTHEST), _FARTHEST) for number in numbers]
+
+
+def _ordered(numbers: Sequence[float]) -> tuple[float, float, float, float]:
+    left, top, right, bottom = _bounded(numbers)
+    return min(left, right), min(top, bottom), max(left, right), max(top, bottom)
+
+
+class PoseError(NamedTuple):
+    pixels: float
+    # None where the tile's scale is not known.
+    metres: float | None
+    degrees: float
+    is_placed: bool
+    is_turned: bool
+
+
+def pose_error(item: Item, pose: Sequence[float]) -> PoseError:
+    truth: Any = item.answer
+    pixels = math.dist(pose[:2], (truth["x"], truth["y"]))
+    degrees = abs(math.remainder(pose[2] - truth["heading"], 360))
+    scale = item.facts.get("satellite", {}).get("metres_per_pixel")
+    is_placed = pixels <= RIGHT_POSITION * size_of(item)[0]
+    return PoseError(pixels, scale and pixels * scale, degrees, is_placed, degrees <= RIGHT_HEADING)
+
+
+def credit(item: Item, located: Sequence[float]) -> float:
+    """A box's IoU, or 1 for a pose that is right."""
+    if item.answer_type == "pose":
+        error = pose_error(item, located)
+        return float(error.is_placed and error.is_turned)
+    truth: Any = item.answer
+    return boxes.iou(located, truth)

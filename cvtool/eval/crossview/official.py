@@ -1,0 +1,45 @@
+"""How CVSBench's own script reads replies, faults and all."""
+
+import json
+import math
+import re
+from contextlib import suppress
+
+from cvtool.eval.crossview.box_format import Size
+
+LONGEST_SIDE = 512
+JPEG_QUALITY = 80
+CHOICE_TOKENS, BOX_TOKENS = 32, 512
+# A box with no number above this is taken to be in shares of the image.
+_SHARES_UP_TO = 1.5
+
+_ANNOUNCED = re.compile(r"(?:ANS(?:WER)?|OPTION|CHOICE|OUTPUT)\s*+[:：]?+\s*+(?P<letter>[A-D])\b")
+_ALONE = re.compile(r"(?<![A-Z0-9])(?P<letter>[A-D])(?![A-Z0-9])")
+
+
+def letter(reply: str) -> str | None:
+    """It reads the reply in capitals, so the article "a" is the answer A."""
+    capitals = reply.upper()
+    found = _ANNOUNCED.search(capitals) or _ALONE.search(capitals)
+    return found["letter"] if found else None
+
+
+def four_numbers(reply: str) -> list[float] | None:
+    """The first bracketed span that is a list of four, or else the first four numbers anywhere."""
+    for piece in reply.split("]")[:-1]:
+        if "[" in piece:
+            with suppress(ValueError, TypeError, OverflowError, RecursionError):
+                if len(values := json.loads(piece[piece.index("[") :] + "]")) == 4:
+                    return [float(value) for value in values]
+    numbers = re.findall(r"-?\d+(?:\.\d+)?", reply)[:4]
+    return [float(number) for number in numbers] if len(numbers) == 4 else None
+
+
+def box(reply: str, size: Size) -> list[float] | None:
+    """In pixels of the stored image, not clipped to it."""
+    numbers = four_numbers(reply)
+    if numbers is None or not all(map(math.isfinite, numbers)):
+        return None
+    if max(numbers) <= _SHARES_UP_TO:
+        return [number * size[index % 2] for index, number in enumerate(numbers)]
+    return [number / min(1.0, LONGEST_SIDE / max(size)) for number in numbers]

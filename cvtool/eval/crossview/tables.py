@@ -1,0 +1,56 @@
+"""The tables of a `crossview` run, from the content of its `scores.json`."""
+
+from cvtool.eval.report import run_tables
+from cvtool.eval.report.run_tables import FIGURE_HEADER, Scores, cells, slice_of
+from cvtool.eval.report.tables import Table
+
+METRIC_TITLES = {
+    "accuracy": "Accuracy",
+    "group_accuracy": "Right both as is and mirrored",
+    "box_iou": "Mean box IoU",
+    "box_accuracy": "Boxes with an IoU of 0.5 or more",
+    "pose_accuracy": "Poses right in both position and heading",
+    "position_accuracy": "Positions within a tenth of the tile",
+    "heading_accuracy": "Headings within 20 degrees",
+}
+SLICE_TITLES = {
+    "part": "subset and task",
+    "level": "level (3 from a box, 4 from a description)",
+    "category": "category",
+    "subset": "subset",
+    "task": "task",
+    "variant": "variant",
+    "source": "source",
+    "street": "kind of street view",
+    "origin": "label origin",
+    "split": "split",
+}
+
+
+def headline(scores: Scores) -> Table:
+    return run_tables.headline(scores, METRIC_TITLES)
+
+
+def by_slice(scores: Scores, metric: str, key: str) -> Table:
+    rows = [[name, *cells(f)] for name, f in slice_of(scores["metrics"], metric, key).items()]
+    title = f"{METRIC_TITLES[metric]} by {SLICE_TITLES[key]}"
+    return Table(f"{metric}_by_{key}", title, (key.capitalize(), *FIGURE_HEADER), rows)
+
+
+def pose_errors(scores: Scores) -> Table:
+    rows = [
+        [unit, f"{error['median']:.1f}", f"{error['mean']:.1f}", str(error["n"])]
+        for unit, error in scores["pose_errors"].items()
+    ]
+    return Table("pose_errors", "Errors of the poses given", ("Unit", "Median", "Mean", "n"), rows)
+
+
+def for_terminal(scores: Scores) -> list[Table]:
+    wanted = (("accuracy", "category"), ("accuracy", "part"), ("box_iou", "level"))
+    return [*(by_slice(scores, *each) for each in wanted), pose_errors(scores), headline(scores)]
+
+
+def all_tables(scores: Scores) -> list[Table]:
+    slices = [by_slice(scores, m, key) for m in ("accuracy", "box_iou") for key in SLICE_TITLES]
+    tables = [headline(scores), *slices, pose_errors(scores), run_tables.protocols(scores)]
+    return [table for table in tables if table.rows]

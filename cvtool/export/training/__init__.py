@@ -1,0 +1,1 @@
+"""Training data from `crossview`: supervised examples, and prompts for reinforcement learning."""
