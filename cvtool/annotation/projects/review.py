@@ -21,6 +21,7 @@ from cvtool.annotation.task import CANNOT_TELL, Answers, Task, task_on
 from cvtool.errors import InputError
 from cvtool.schemas.annotations import QUESTION_ASPECTS, is_about_object, judged_digest
 from cvtool.schemas.directions import NONE
+from cvtool.schemas.flags import FLAGGED
 from cvtool.schemas.motion import FACINGS, Motion
 from cvtool.schemas.records import LETTERS, VARIANTS, Item, Label, Review, is_mirrored, is_reversed
 from cvtool.schemas.symmetry import mirror, reverse
@@ -119,7 +120,7 @@ class ReviewQuestions(Project):
             "question": f"Is this true of {about}?",
             "reason": f"Queued because {review.reason.rpartition('. ')[0] or review.reason}",
             "lines": lines,
-            "can_accept": review.kind in ("near_border", "stale_verdict")
+            "can_accept": review.kind in ("near_border", "stale_verdict", FLAGGED)
             or (review.kind == "disputed" and review.reason.startswith("its reviewers")),
             "confirms": review.kind == "near_border",
         }

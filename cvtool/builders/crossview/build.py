@@ -25,7 +25,8 @@ from cvtool.builders.summary import BuildSummary, losses
 from cvtool.execution import Executor
 from cvtool.schemas.crossview.records import BENCHMARK, Pair
 from cvtool.schemas.dataset import ASSETS, ITEMS, MEDIA, scan_records, writing
-from cvtool.schemas.records import DatasetInfo, Item
+from cvtool.schemas.flags import flagged_reviews
+from cvtool.schemas.records import DatasetInfo, Item, Review
 from cvtool.templates.balance import text_gap
 from cvtool.templates.crossview.definition import load_templates
 from cvtool.version import __version__
@@ -71,7 +72,7 @@ def build(out: Path | None, given: Mapping[str, Any], executor: Executor) -> Bui
         if not stored.places:
             raise nothing_built(writer, skipped)
         pairs = census.spooling(asker.worded(), spool)
-        writer.finish(pairs, _spooled(spool), skipped, asker.review)
+        writer.finish(pairs, _spooled(spool), skipped, _with_flagged(asker, spool))
         remember_location(out)
         _remove_unused(root, stored)
     for warning in warnings:
@@ -124,6 +125,12 @@ class _Census:
 def _spooled(spool: IO[str]) -> Iterator[Item]:
     spool.seek(0)
     yield from map(Item.model_validate_json, spool)
+
+
+def _with_flagged(asker: Asker, spool: IO[str]) -> Iterator[Review]:
+    """Lazy, since the spool fills only as the pairs are written."""
+    asker.review += flagged_reviews(asker.out, _spooled(spool))
+    yield from asker.review
 
 
 def _remove_unused(root: Path, stored: Stored) -> None:

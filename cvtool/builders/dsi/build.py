@@ -21,6 +21,7 @@ from cvtool.builders.regeneration import choose_recipe, remember_location, stora
 from cvtool.builders.summary import BuildSummary, losses, tabulate
 from cvtool.execution import Executor
 from cvtool.schemas.dataset import writing
+from cvtool.schemas.flags import flagged_reviews
 from cvtool.schemas.records import DatasetInfo, Skipped
 from cvtool.templates.balance import text_gap
 from cvtool.templates.catalogue import load_templates
@@ -47,6 +48,7 @@ def build(out: Path | None, given: Mapping[str, Any], executor: Executor) -> Bui
         maker.make(ordered)
         tracked = label_by_tracker(maker)
         asked = ask_all(tracked.assets, tracked.labels, templates, recipe)
+        asked.review += flagged_reviews(out, asked.items)
         skipped += [*tables.skipped, *tables.without_clips(set(maker.labels))]
         skipped += [*maker.skipped, *tracked.skipped, *asked.skipped]
         skipped = without_machine_paths(skipped, recipe.paths())

@@ -20,7 +20,8 @@ from cvtool.errors import InputError
 from cvtool.execution import Executor
 from cvtool.progress import progress
 from cvtool.schemas.dataset import MEDIA, DatasetWriter, writing
-from cvtool.schemas.records import DatasetInfo, Skipped
+from cvtool.schemas.flags import flagged_reviews
+from cvtool.schemas.records import DatasetInfo, Item, Skipped
 from cvtool.schemas.seg import BENCHMARK, IGNORE, MODALITIES, Tile
 from cvtool.version import __version__
 
@@ -53,8 +54,11 @@ def build(out: Path | None, given: Mapping[str, Any], executor: Executor) -> Bui
         def tiles() -> Iterator[Tile]:
             return (t for job in built for t in tiles_of(job, found.forms[job.dataset], recipe))
 
-        items = (item for tile in tiles() for item in items_of(tile, found.forms[tile.dataset]))
-        _described(writer, found, built).finish(tiles(), items, skipped, [])
+        def items() -> Iterator[Item]:
+            return (item for tile in tiles() for item in items_of(tile, found.forms[tile.dataset]))
+
+        review = list(flagged_reviews(out, items()))
+        _described(writer, found, built).finish(tiles(), items(), skipped, review)
         remember_location(out)
         _remove_unused(found.out, census.media | {job.cache for job in built})
     for warning in found.warnings[:_WARNINGS_PRINTED]:
@@ -64,9 +68,15 @@ def build(out: Path | None, given: Mapping[str, Any], executor: Executor) -> Bui
     return BuildSummary(
         out=str(out),
         benchmark=BENCHMARK,
-        counts={**census.counts, "converted": converted, "skipped": len(skipped), "review": 0},
+        counts={
+            **census.counts,
+            "converted": converted,
+            "skipped": len(skipped),
+            "review": len(review),
+        },
         tables={"dataset": {name: dict(row) for name, row in sorted(census.rows.items())}},
         skipped=losses(skipped),
+        review=losses(review),
         warnings=found.warnings,
     )
 

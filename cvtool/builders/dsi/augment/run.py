@@ -23,6 +23,7 @@ from cvtool.execution import Executor, executor_for
 from cvtool.files.tables import write_csv
 from cvtool.schemas import answers
 from cvtool.schemas.dataset import read_info, writing
+from cvtool.schemas.flags import flagged_reviews
 from cvtool.schemas.records import LETTERS, Asset, DatasetInfo, Item, Review, Skipped, Variant
 from cvtool.seeding import digest
 from cvtool.version import __version__
@@ -75,6 +76,7 @@ def augment(
         if not assets and (writer.has_assets() or not (sure or review)):
             raise nothing_built(writer, skipped)
         items = [i for q in sure if q.written.video in assets for i in _items(q, assets)]
+        review += flagged_reviews(folder, items)
         _write_table(folder / REWRITTEN, sure)
         writer.finish(assets.values(), items, skipped, review)
         remove_unused_media(folder, list(assets.values()))
