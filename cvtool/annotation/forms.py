@@ -8,6 +8,8 @@ from html import escape
 from importlib.resources import files
 from xml.etree.ElementTree import Element, tostring
 
+from cvtool.annotation.task import CANNOT_TELL
+
 # Fits a laptop: the media on the left, the questions beside it, and no side panel. The player's
 # time codes would spill over the questions. The server escapes ">", so no selector has one.
 _STYLE = """
@@ -29,6 +31,18 @@ _STYLE = """
 .cv-clips video { width: 100%; max-height: 480px; background: black; }
 .cv-four .cv-clips video { max-height: 200px; }
 .cv-beside { display: grid; grid-template-columns: 3fr 2fr; align-items: start; }
+.cv-picture { aspect-ratio: 640 / 190; max-width: 560px; margin-top: 8px;
+  background: center / contain no-repeat; }
+"""
+# Added to the forms that show photos.
+PHOTO_STYLE = """
+.cv-stills { display: flex; gap: 12px; align-items: flex-start; margin-bottom: 8px; }
+.cv-frame { position: relative; flex: 0 1 auto; min-width: 0; }
+.cv-frame img { display: block; max-width: 100%; max-height: 400px; }
+.cv-mark { position: absolute; outline: 2px solid; }
+.cv-pose { position: absolute; width: 15%; height: 0; outline: 2px solid; transform-origin: 0 0; }
+.cv-pose::before { content: ""; position: absolute; margin: -7px; border: 7px solid;
+  border-radius: 50%; }
 .cv-pair { display: grid; grid-template-columns: 470px minmax(0, 1fr); gap: 16px; }
 .cv-pair .lsf-label { margin: 0 4px 4px 0; }
 .cv-pair .lsf-toolbar__group:not(:has(.lsf-tool_smart)) { display: none; }
@@ -37,8 +51,7 @@ _STYLE = """
 .cv-row { display: grid; grid-template-columns: 190px minmax(0, 1fr); align-items: center; }
 .cv-row h4 { margin: 0 !important; }
 .cv-asked:has(.cv-description textarea, .cv-description input) .cv-scene { display: none; }
-.cv-picture { aspect-ratio: 640 / 190; max-width: 560px; margin-top: 8px;
-  background: center / contain no-repeat; }
+.cv-halves { grid-template-columns: repeat(2, minmax(0, 1fr)); }
 """
 
 
@@ -50,13 +63,15 @@ class Sheet:
     body: Sequence[Element]
     guidance: Sequence[str]
     # A file in `pictures/`.
-    picture: str
+    picture: str | None = None
+    style: str = ""
 
     @cached_property
     def config(self) -> str:
         style = Element("Style")
-        style.text = _STYLE
-        style.text += f'.cv-picture {{ background-image: url("{self._picture_uri}"); }}\n'
+        style.text = _STYLE + self.style
+        if self.picture:
+            style.text += f'.cv-picture {{ background-image: url("{self._picture_uri}"); }}\n'
         return tostring(view("cv-form", style, *self.body), encoding="unicode")
 
     @property
@@ -71,7 +86,7 @@ class Sheet:
 
     @property
     def _picture_uri(self) -> str:
-        drawing = files("cvtool.annotation").joinpath("pictures", self.picture).read_bytes()
+        drawing = files("cvtool.annotation").joinpath("pictures", str(self.picture)).read_bytes()
         return f"data:image/svg+xml;base64,{base64.b64encode(drawing).decode()}"
 
 
@@ -100,6 +115,10 @@ def heading(text: str) -> Element:
 
 def picture() -> Element:
     return view("cv-picture")
+
+
+def unsure(about: str) -> Element:
+    return tag("Choices", tag("Choice", value=CANNOT_TELL, hotkey="0"), name="unsure", toName=about)
 
 
 def video(height: int, timeline: int) -> Element:

@@ -8,7 +8,7 @@ import numpy as np
 from cvtool.annotation.consensus import majority
 from cvtool.schemas.crossview import boxes, transfer
 from cvtool.schemas.crossview.ground import Ground
-from cvtool.schemas.crossview.records import SIDES, THING_ATTRIBUTES, Thing
+from cvtool.schemas.crossview.records import THING_ATTRIBUTES, Bounds, Side, Thing
 from cvtool.schemas.crossview.truth import SAME_OBJECT, Truth, overlap
 
 # A footprint that others hide more of than this is not proposed.
@@ -19,7 +19,7 @@ def proposed_things(truth: Truth) -> list[Thing]:
     """With a box in one view carried to the other, those that look largest first."""
     ground = Ground(truth.pair, truth.scene)
     things = []
-    for thing in truth.scene.things:
+    for thing in (thing for thing in truth.scene.things if thing.kind != "link"):
         hidden = ground.hidden(thing, "building")
         if thing.street_box is None and (thing.cut or (hidden and hidden.middle > _MOSTLY_IN_VIEW)):
             continue
@@ -47,8 +47,14 @@ def common_things(by_annotator: Sequence[Sequence[Thing]]) -> list[Thing] | None
                 clusters.append([thing])
     if any(2 * len(cluster) == len(by_annotator) for cluster in clusters):
         return None
-    agreed = [cluster for cluster in clusters if 2 * len(cluster) > len(by_annotator)]
-    return [_merged(cluster, f"object-{number}") for number, cluster in enumerate(agreed, 1)]
+    kept: dict[str, Thing] = {}
+    for cluster in (cluster for cluster in clusters if 2 * len(cluster) > len(by_annotator)):
+        # Named as it was labelled, so that its questions outlast an edit of the other objects.
+        name = cluster[0].id.replace(" ", "-")
+        while name in kept:
+            name += "+"
+        kept[name] = _merged(cluster, name)
+    return list(kept.values())
 
 
 def agreed(values: Sequence[Any]) -> Any:
@@ -58,25 +64,32 @@ def agreed(values: Sequence[Any]) -> Any:
 
 
 def _merged(cluster: Sequence[Thing], name: str) -> Thing:
-    fields = {field: agreed([getattr(t, field) for t in cluster]) for field in THING_ATTRIBUTES}
-    described = [thing.description for thing in cluster if thing.description]
-    for side in SIDES:
-        drawn = [box for thing in cluster if (box := thing.box(side))]
-        alike = (
-            [other for other in drawn if boxes.iou(box, other) >= SAME_OBJECT] for box in drawn
-        )
-        # People who agree on a roof may have linked it to different houses in the street.
-        if 2 * len(best := max(alike, key=len, default=[])) > len(cluster):
-            fields[f"{side}_box"] = boxes.rounded(np.mean(best, axis=0))
-    is_linked = (
-        len(cluster) == 1 or fields.get("street_box") or not any(t.street_box for t in cluster)
-    )
-    return Thing(
-        id=name,
-        kind=agreed([thing.kind for thing in cluster]) or "other",
-        description=max(described, key=described.count) if described and is_linked else None,
-        outline=next((t.outline for t in cluster if t.outline), None)
-        if "satellite_box" in fields
-        else None,
-        **{k: v for k, v in fields.items() if is_linked or k == "satellite_box"},
-    )
+    kind = agreed([thing.kind for thing in cluster]) or "other"
+    fields: dict[str, Any] = {"cut": any(thing.cut for thing in cluster)}
+    if above := _boxed_alike(cluster, "satellite"):
+        fields["satellite_box"] = _mean_box(above, "satellite")
+        fields["outline"] = next((thing.outline for thing in above if thing.outline), None)
+    # People who agree on a roof may have linked it to different houses in the street. Only those
+    # who linked it as most did, or who with most saw none, have described this object.
+    linked = _boxed_alike(cluster, "street")
+    witnesses = linked or [thing for thing in cluster if thing.street_box is None]
+    if linked:
+        fields["street_box"] = _mean_box(linked, "street")
+        fields["partial"] = any(thing.partial for thing in linked)
+    if 2 * len(witnesses) > len(cluster):
+        fields |= {f: agreed([getattr(t, f) for t in witnesses]) for f in THING_ATTRIBUTES}
+        described = [thing.description for thing in witnesses if thing.description]
+        fields["description"] = max(described, key=described.count, default=None)
+    return Thing(id=name, kind=kind, **fields)
+
+
+def _boxed_alike(cluster: Sequence[Thing], side: Side) -> list[Thing]:
+    """Those who drew about the same box there, if they are more than half."""
+    drawn = [(thing, box) for thing in cluster if (box := thing.box(side))]
+    alike = ([t for t, other in drawn if boxes.iou(box, other) >= SAME_OBJECT] for _, box in drawn)
+    best = max(alike, key=len, default=[])
+    return best if 2 * len(best) > len(cluster) else []
+
+
+def _mean_box(things: Sequence[Thing], side: Side) -> Bounds:
+    return boxes.rounded(np.mean([thing.box(side) or () for thing in things], axis=0))

@@ -83,6 +83,8 @@ PROJECTS: Registry[type[Project]] = Registry(
         "test": "cvtool.annotation.projects.take_test:TakeTest",
         "boxes": "cvtool.annotation.projects.boxes:Boxes",
         "orientation": "cvtool.annotation.projects.orientation:Orientation",
+        "pair-review": "cvtool.annotation.projects.pair_review:ReviewPairQuestions",
+        "pair-test": "cvtool.annotation.projects.pair_test:TakePairTest",
     },
 )
 

@@ -15,6 +15,7 @@ from cvtool.errors import CvtoolError, InputError
 from cvtool.files.atomic import replacing, write_text
 from cvtool.files.text import read_json
 from cvtool.schemas import dataset
+from cvtool.schemas.flags import FLAGGED, flagged_reviews, read_flags
 from cvtool.schemas.index import RecordIndex
 from cvtool.schemas.records import Asset, Item, Label, MediaFile, Review, Variant, explain
 from cvtool.schemas.truth import labels_in_force
@@ -105,7 +106,16 @@ class Workspace:
         return map(self.asset, self.assets)
 
     def each_review(self) -> Iterator[Review]:
-        return (review for _, review in dataset.scan_records(self.root / dataset.REVIEW, Review))
+        """What the last build queued, but for flags."""
+        queued = dataset.scan_records(self.root / dataset.REVIEW, Review)
+        return (review for _, review in queued if review.kind != FLAGGED)
+
+    def flagged(self) -> dict[str, tuple[str, str]]:
+        """By group, when and why it was flagged. A flag needs no build to reach reviewers."""
+        flags = read_flags(self.root)
+        items = (item for group in flags for item in self.groups.get(group))
+        reviews = flagged_reviews(self.root, items)
+        return {review.group: (flags[review.group].time, review.reason) for review in reviews}
 
     def in_force(self, video_id: str) -> list[Label]:
         return labels_in_force(self.labels.get(video_id))

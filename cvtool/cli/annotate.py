@@ -106,7 +106,8 @@ def draft_command(dataset: Path, **options: Any) -> Output:
         _show_remarks(result)
         click.echo(
             f"{result['drafted']:,} of {result['photos']:,} photos have a draft, with "
-            f"{result['objects']:,} objects, all model-labelled. Next: cvtool annotate push {dataset}"
+            f"{result['objects']:,} objects, all model-labelled. "
+            f"Next: cvtool annotate push {dataset}"
         )
 
     return Output(result, show)
@@ -118,7 +119,7 @@ def draft_command(dataset: Path, **options: Any) -> Output:
     "--project",
     multiple=True,
     metavar="NAME",
-    help="select, motion, review or test; for crossview, boxes or orientation. Repeatable. "
+    help="select or motion (dsi), boxes or orientation (crossview), review or test. Repeatable. "
     "[all but test]",
 )
 @click.option("--overlap", type=click.IntRange(1, 20), metavar="N", help="People per task. [1]")

@@ -31,6 +31,8 @@ from cvtool.schemas.records import Label, explain
 _SPELT = {value: word for word, value in YES_NO.items()}
 # Turned by less than this many degrees, a box was not fitted to its building.
 _TURNED = 1.0
+# A box that ends within this many pixels of a picture's edge holds only part of its object.
+_AT_EDGE = 3
 
 
 class Boxes(Project):
@@ -88,7 +90,7 @@ class Boxes(Project):
             fields[label] = _outline(key, size_in(task, "satellite")) | _attributes(region)
         in_street: dict[str, list[Bounds]] = defaultdict(list)
         for label, key in result.boxes("street_box", 0):
-            in_street[label].append(_outline(key, size_in(task, "street"))["satellite_box"])
+            in_street[label].append(boxes.clipped(key.box, task.width, task.height))
         for label, drawn in in_street.items():
             if label in FEATURES:
                 about = {"kind": "feature", "seen_from_above": FEATURES[label]}
@@ -98,11 +100,13 @@ class Boxes(Project):
             elif label not in fields:
                 raise InputError(f"{label} has no satellite box. Add it, or delete the other box.")
             else:
-                fields[label]["street_box"] = _one_box(task, label, drawn)
+                box = _one_box(task, label, drawn)
+                is_partial = fields[label].get("occluded") or _is_cut_in_street(task, box)
+                fields[label] |= {"street_box": box, "partial": bool(is_partial)}
         said = {name: result.choice(name) for name in OF_SCENE if result.has(name)}
         things = [{"id": label, **fields[label]} for label in sorted(fields)]
         try:
-            return Scene.model_validate({**said, "things": things}).known()
+            return {"things": [], **Scene.model_validate({**said, "things": things}).known()}
         except ValidationError as error:
             raise InputError(f"{explain(error)}. Correct it.") from None
 
@@ -115,9 +119,18 @@ class Boxes(Project):
         # `things` is kept even when empty: it says that people have looked.
         return Consensus([{"facts": {"things": [], **Scene(things=things, **said).known()}}])
 
+    def after_pull(self) -> list[str]:
+        return [
+            f"Boxes: {truth.pair.input}: {doubt.reason} Until then, nothing is asked of it."
+            for truth, _ in each_photo(self.workspace)
+            for doubt in truth.doubts
+            if doubt.kind == "mismatched_boxes"
+        ]
+
     def measures(self, task: Task, answers: Answers) -> Answers:
         measured = {name: answers[name] for name in OF_SCENE if name in answers}
-        return measured | ({"objects": len(answers.get("things", []))} if answers else {})
+        # An answer always has `things`, and a pre-label only if it proposes some.
+        return measured | ({"objects": len(answers["things"])} if "things" in answers else {})
 
 
 def _outline(key: Keyframe, size: tuple[int, int]) -> dict[str, Any]:
@@ -127,8 +140,13 @@ def _outline(key: Keyframe, size: tuple[int, int]) -> dict[str, Any]:
     whole = boxes.around(corners)
     box = boxes.clipped(whole, *size)
     is_turned = min(key.angle % 90, -key.angle % 90) >= _TURNED
-    is_cut = min(box[0], box[1], size[0] - box[2], size[1] - box[3]) < 1
+    is_cut = min(box[0], box[1], size[0] - box[2], size[1] - box[3]) < _AT_EDGE
     return {"satellite_box": box, "outline": corners if is_turned else None, "cut": is_cut}
+
+
+def _is_cut_in_street(task: Task, box: Bounds) -> bool:
+    at_side = min(box[0], task.width - box[2]) < _AT_EDGE and not task.details["wraps"]
+    return at_side or box[1] < _AT_EDGE
 
 
 def _attributes(region: Result) -> dict[str, Any]:

@@ -105,4 +105,5 @@ def sheet(title: str, has_sam: bool) -> Sheet:
         forms.view("cv-cell", *views["satellite"]),
         forms.view("cv-cell", *views["street"], forms.view("cv-asked", *questions)),
     )
-    return Sheet(title, [body], [*_GUIDANCE, *[_SAM_GUIDANCE] * has_sam], "boxes.svg")
+    guidance = [*_GUIDANCE, *[_SAM_GUIDANCE] * has_sam]
+    return Sheet(title, [body], guidance, "boxes.svg", forms.PHOTO_STYLE)

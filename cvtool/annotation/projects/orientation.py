@@ -5,31 +5,24 @@ from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
 from typing import Any, ClassVar
 
-from cvtool.annotation import forms
+from cvtool.annotation import arrows, forms
 from cvtool.annotation.agreement import Scale
 from cvtool.annotation.forms import Sheet, tag
 from cvtool.annotation.pairs import each_photo, size_in, task_on_pair
 from cvtool.annotation.project import Consensus, Project
-from cvtool.annotation.results import Result, ResultItem, result_item
+from cvtool.annotation.results import Result, ResultItem
 from cvtool.annotation.task import CANNOT_TELL, Answers, Task
-from cvtool.errors import InputError
 from cvtool.schemas.crossview.records import BENCHMARK, DRAWN_CAMERA, Camera
 from cvtool.schemas.records import Label
 
-ARROW = "camera"
-# In pixels. A shorter arrow gives no heading worth having.
-SHORTEST_ARROW = 8
 # Two arrows are one if they are this close: a share of the tile's width, and degrees.
 SAME_PLACE, SAME_HEADING = 0.08, 20.0
 
-_LABEL = tag("Label", value=ARROW, background="#ffe100", hotkey="1")
-_VECTOR = tag("VectorLabels", _LABEL, name="arrow", toName="satellite", minPoints=2, maxPoints=2)
-_UNSURE = tag("Choice", value=CANNOT_TELL, hotkey="0")
 _BODY = forms.view(
     "cv-pair",
     forms.view(
         "cv-cell",
-        forms.view("cv-tools", _VECTOR, tag("Choices", _UNSURE, name="unsure", toName="satellite")),
+        forms.view("cv-tools", arrows.control("satellite"), forms.unsure("satellite")),
         forms.view(
             "cv-satellite", tag("Image", name="satellite", value="$satellite", maxHeight="400px")
         ),
@@ -52,7 +45,9 @@ _GUIDANCE = (
 class Orientation(Project):
     name = "orientation"
     benchmark = BENCHMARK
-    sheets: ClassVar = {"arrows": Sheet("Orientation", [_BODY], _GUIDANCE, "orientation.svg")}
+    sheets: ClassVar = {
+        "arrows": Sheet("Orientation", [_BODY], _GUIDANCE, "orientation.svg", forms.PHOTO_STYLE)
+    }
     scales: ClassVar[Mapping[str, Scale]] = dict.fromkeys(("x", "y", "east", "north"), "interval")
 
     def tasks(self) -> Iterator[Task]:
@@ -68,49 +63,24 @@ class Orientation(Project):
     def prefilled(self, task: Task) -> list[ResultItem]:
         if not (task.aided and task.proposed):
             return []
-        (width, height), pose = size_in(task, "satellite"), task.proposed
-        turn = math.radians(pose["heading"])
-        across, down = math.sin(turn) / width, -math.cos(turn) / height
-        x, y = pose["x"] / width, pose["y"] / height
-        # Shortened at the edge, since a point that is pushed back inside would turn it.
-        for length in (width / 6, width / 20, SHORTEST_ARROW + 1):
-            ends = [(x, y), (x + length * across, y + length * down)]
-            if all(0 <= share <= 1 for end in ends for share in end):
-                tail, head = ({"x": 100 * a, "y": 100 * b, "isBezier": False} for a, b in ends)
-                vertices = [tail | {"id": "tail"}, head | {"id": "head", "prevPointId": "tail"}]
-                value = {"closed": False, "vectorlabels": [ARROW], "vertices": vertices}
-                size = {"original_width": width, "original_height": height}
-                return [
-                    result_item("arrow", "satellite", "vectorlabels", **value)
-                    | {"id": "arrow", **size}
-                ]
-        return []
+        return arrows.drawn(task.proposed, "satellite", size_in(task, "satellite"))
 
     def read(self, task: Task, result: Result) -> Answers:
         if result.has("unsure"):
             return {"unsure": True}
-        arrows = result.vectors("arrow", size_in(task, "satellite"))
-        if len(arrows) != 1:
-            raise InputError(f"it has {len(arrows)} arrows. Draw one, or tick “{CANNOT_TELL}”.")
-        if len(arrows[0]) != 2 or math.dist(*arrows[0]) < SHORTEST_ARROW:
-            raise InputError(
-                "its arrow needs two points some way apart, and so gives no heading. Draw it again."
-            )
-        (x, y), (to_x, to_y) = arrows[0]
-        heading = math.degrees(math.atan2(to_x - x, y - to_y))
-        return {"x": round(x, 2), "y": round(y, 2), "heading": round(heading % 360, 2)}
+        return arrows.read(result, size_in(task, "satellite"))
 
     def settle(self, task: Task, votes: Sequence[Answers], labels: Sequence[Label]) -> Consensus:
-        arrows = [vote for vote in votes if "heading" in vote]
-        if 2 * len(arrows) < len(votes):
+        drawn = [vote for vote in votes if "heading" in vote]
+        if 2 * len(drawn) < len(votes):
             return Consensus([{"facts": {}, "note": CANNOT_TELL}])
-        alike = max(([b for b in arrows if _agree(task, a, b)] for a in arrows), key=len)
+        alike = max(([b for b in drawn if _agree(task, a, b)] for a in drawn), key=len)
         if 2 * len(alike) <= len(votes):
             return Consensus([{"facts": {}, "note": "annotators disagree on the camera"}], True)
         turns = [math.radians(arrow["heading"]) for arrow in alike]
         heading = math.degrees(math.atan2(fmean(map(math.sin, turns)), fmean(map(math.cos, turns))))
         mean = {name: round(fmean(arrow[name] for arrow in alike), 2) for name in "xy"}
-        mean["heading"] = round(heading % 360, 2)
+        mean["heading"] = round(heading, 2) % 360
         known = task.proposed
         # CVUSA's convention is more exact than a hand, so an arrow near it only confirms it.
         if known and not known["heading_error"] and _agree(task, mean, known):

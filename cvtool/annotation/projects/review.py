@@ -91,11 +91,12 @@ class ReviewQuestions(Project):
         for review in self.workspace.each_review():
             if review.asset and review.task in QUESTION_ASPECTS and not self._is_for_motion(review):
                 yield self._of_review(review)
-        for group in self.workspace.groups if self.workspace.settings.review == "all" else ():
+        flagged = self.workspace.flagged()
+        for group in self.workspace.groups if self.workspace.settings.review == "all" else flagged:
             items = {item.variant: item for item in self.workspace.groups.get(group)}
             is_whole = items.keys() == set(VARIANTS) and items["std"].task in QUESTION_ASPECTS
-            if is_whole and "review" not in items["std"].tags:
-                yield self._of_items([items[variant] for variant in VARIANTS])
+            if is_whole and (group in flagged or "review" not in items["std"].tags):
+                yield self._of_items([items[variant] for variant in VARIANTS], flagged.get(group))
 
     def _is_for_motion(self, review: Review) -> bool:
         """What Motion labelled forwards, it also labels backwards."""
@@ -118,7 +119,7 @@ class ReviewQuestions(Project):
         about = review.facts.get("object", "the object") if is_about_object(task) else "the camera"
         shown = {
             "question": f"Is this true of {about}?",
-            "reason": f"Queued because {review.reason.rpartition('. ')[0] or review.reason}",
+            "reason": queued_because(review.reason),
             "lines": lines,
             "can_accept": review.kind in ("near_border", "stale_verdict", FLAGGED)
             or (review.kind == "disputed" and review.reason.startswith("its reviewers")),
@@ -126,7 +127,7 @@ class ReviewQuestions(Project):
         }
         return self._task(str(review.asset), review.group, task, sides, shown)
 
-    def _of_items(self, items: Sequence[Item]) -> Task:
+    def _of_items(self, items: Sequence[Item], flag: tuple[str, str] | None) -> Task:
         std, _, played_back, _ = items
         others = "; ".join(sorted(std.options))
         shown = {
@@ -136,6 +137,8 @@ class ReviewQuestions(Project):
             "can_accept": True,
             "confirms": std.origin == "model",
         }
+        if flag:
+            shown |= {"flag": flag[0], "reason": f"{shown['reason']} {queued_because(flag[1])}"}
         return self._task(std.asset, std.group, std.task, (std.facts, played_back.facts), shown)
 
     def _task(
@@ -145,7 +148,7 @@ class ReviewQuestions(Project):
         words = [{a: side[a] for a in QUESTION_ASPECTS[task] if a in side} for side in sides]
         details = {"group": group, "task": task, "judged": judged, "words": words, **shown}
         media: dict[str, str] = {v: self.workspace.stage(asset, v) for v in VARIANTS}
-        identity = (group, judged, shown["can_accept"])
+        identity = (group, judged, shown["can_accept"], *filter(None, [shown.get("flag")]))
         return task_on(asset, self.name, "questions", identity, media=media, details=details)
 
     def data(self, task: Task, urls: Mapping[str, str]) -> dict[str, Any]:
@@ -197,6 +200,11 @@ class ReviewQuestions(Project):
 
     def measures(self, task: Task, answers: Answers) -> Answers:
         return {"verdict": answers["verdict"]} if answers else {}
+
+
+def queued_because(reason: str) -> str:
+    """Without its last sentence, which is for the lead."""
+    return f"Queued because {reason.rpartition('. ')[0] or reason}"
 
 
 def _verdicts(task: Task) -> dict[str, str]:

@@ -19,12 +19,13 @@ from cvtool.schemas.records import LETTERS, VARIANTS, Item, Label, Origin
 from cvtool.seeding import digest, fraction
 
 _ANSWER = {"value": "$options", "choice": "single-radio", "required": True}
+ANSWER = forms.view("cv-answer", tag("Choices", name="answer", toName="clips", **_ANSWER))
 _BODY = [
     forms.columns(
         [forms.clips()],
         [
             forms.title("$question"),
-            forms.view("cv-answer", tag("Choices", name="answer", toName="clips", **_ANSWER)),
+            ANSWER,
             forms.picture(),
         ],
     )
@@ -41,7 +42,7 @@ class TakeTest(Project):
     name = "test"
     is_pushed_by_default = False
     # Each form shows each clip in one variant, and the four together hold every item.
-    sheets: ClassVar = {
+    sheets: ClassVar[Mapping[str, Sheet]] = {
         f"form-{number}": Sheet(f"4. Take the test, form {number}", _BODY, _GUIDANCE, "camera.svg")
         for number in range(1, len(VARIANTS) + 1)
     }
@@ -62,11 +63,10 @@ class TakeTest(Project):
                 )
 
     def data(self, task: Task, urls: Mapping[str, str]) -> dict[str, Any]:
-        options = [{"value": text, "hotkey": str(n)} for n, text in enumerate(_options(task), 1)]
         return {
             "clips": forms.clips_html([(urls["video"], "", [])]),
             "question": task.details["question"],
-            "options": [*options, {"value": CANNOT_TELL, "hotkey": "0"}],
+            "options": options_of(task),
         }
 
     def read(self, task: Task, result: Result) -> Answers:
@@ -100,7 +100,7 @@ class TakeTest(Project):
         if informed:
             notes.append(
                 f"Test: {informed:,} answers are not blind: that person also labelled or reviewed "
-                "the video. Give the test to other people."
+                "that video or place. Give the test to other people."
             )
         return notes
 
@@ -114,10 +114,9 @@ class TakeTest(Project):
         ]
         first: dict[tuple[str, str], tuple[Task, Ballot]] = {}
         for task, ballot in sorted(pairs, key=lambda pair: pair[1].time):
-            if item := self._item(task.details["group"], task.details["id"]):
-                asked = (task.details["question"], task.details["options"])
-                if (item.question, item.options) == asked:
-                    first.setdefault((item.group, ballot.annotator), (task, ballot))
+            item = self._item(task.details["group"], task.details["id"])
+            if item and item.model_dump(include=set(task.details)) == task.details:
+                first.setdefault((item.group, ballot.annotator), (task, ballot))
         return list(first.values()), len(pairs)
 
     def _item(self, group: str, item_id: str) -> Item | None:
@@ -141,7 +140,12 @@ class TakeTest(Project):
 
 
 _PREDICTIONS = "predictions.jsonl"
-_SEE_THE_TRUTH = ("motion", "review")
+_SEE_THE_TRUTH = ("motion", "review", "boxes", "orientation")
+
+
+def options_of(task: Task) -> list[dict[str, str]]:
+    options = [{"value": text, "hotkey": str(n)} for n, text in enumerate(_options(task), 1)]
+    return [*options, {"value": CANNOT_TELL, "hotkey": "0"}]
 
 
 def _options(task: Task) -> list[str]:

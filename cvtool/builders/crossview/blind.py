@@ -10,7 +10,6 @@ from cvtool.eval import run_folder
 from cvtool.eval.benchmark import question_digest
 from cvtool.eval.outcomes import StoredOutcome
 from cvtool.schemas.dataset import scan_records
-from cvtool.templates.crossview.choosing import rebalanced
 
 _HOW = "Give the folder of `cvtool eval DATASET --model SPEC --control text-only`."
 
@@ -19,31 +18,25 @@ def drop_blind(asker: Asker, runs: Sequence[Path]) -> list[str]:
     """A question goes if every run got both of its variants right. Returns warnings."""
     judged = [_outcomes(run) for run in runs]
     verdicts: dict[str, list[bool | None]] = defaultdict(list)
-    for _, items in asker.worded():
-        for item in (item for item in items if item.answer_type == "choice"):
-            asked = (question_digest(item), item.answer)
-            verdicts[item.group] += [run.get((item.id, *asked)) for run in judged]
+    # Which arrow or photo is right is in the picture alone, so a hit on those is luck.
+    for item in asker.undrawn([question for question in asker.questions if question.answer]):
+        asked = (question_digest(item), item.answer)
+        verdicts[item.group] += [run.get((item.id, *asked)) for run in judged]
     blind = [q for q in asker.questions if q.group in verdicts and all(verdicts[q.group])]
-    asker.leave_out(blind, "blind", "a model answers it without the image.")
-    gone = set(blind)
-    kept = [question for question in asker.questions if question not in gone]
-    # A model with a favourite answer takes only that one away, which leaves the others a prior.
-    is_exact = asker.recipe.balance
-    even = set(rebalanced(kept, {pair: place.split for pair, place in asker.place_of.items()}))
-    even |= {
-        q
-        for q in kept
-        if not (asker.place_of[q.pair].is_rendered if is_exact is None else is_exact)
-    }
-    reason = "it restores the balance that --drop-blind upset."
-    asker.leave_out([q for q in kept if q not in even], "balance", reason)
-    asker.questions = [question for question in kept if question in even]
+    asker.drop(blind, "blind", "a model answers it without the image.")
+    warnings = []
+    if emptied := {q.template for q in blind} - {q.template for q in asker.questions}:
+        warnings.append(
+            f"--drop-blind leaves no question of {', '.join(sorted(emptied))}. A model that always "
+            "picks one answer takes all of those away, and balance then the rest. Give runs of "
+            "several models, or leave it out for a set that is in balance."
+        )
     if untried := sum(None in results for results in verdicts.values()):
-        return [
+        warnings.append(
             f"--drop-blind: {untried:,} of {len(verdicts):,} questions are not in every run as "
             "they now stand, and are kept unchecked."
-        ]
-    return []
+        )
+    return warnings
 
 
 def _outcomes(folder: Path) -> dict[tuple[str, str, object], bool]:

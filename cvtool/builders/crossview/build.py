@@ -17,6 +17,7 @@ from cvtool.builders.crossview.recipe import CrossviewRecipe
 from cvtool.builders.crossview.site import Site
 from cvtool.builders.crossview.sources import discover
 from cvtool.builders.crossview.storing import OWN_FILES, RECEIPTS, read_receipt
+from cvtool.builders.crossview.verdicts import apply_verdicts, tagged
 from cvtool.builders.crossview.world.built_in import rendered_towns
 from cvtool.builders.faults import nothing_built, print_faults, without_machine_paths
 from cvtool.builders.manifest import licences
@@ -62,6 +63,7 @@ def build(out: Path | None, given: Mapping[str, Any], executor: Executor) -> Bui
             from cvtool.builders.crossview.blind import drop_blind
 
             warnings += drop_blind(asker, recipe.blind_runs)
+        reviewed = apply_verdicts(asker)
         skipped += [
             *stored.skipped,
             *(s for table in tables for s in table.skipped),
@@ -71,7 +73,7 @@ def build(out: Path | None, given: Mapping[str, Any], executor: Executor) -> Bui
         print_faults(skipped)
         if not stored.places:
             raise nothing_built(writer, skipped)
-        pairs = census.spooling(asker.worded(), spool)
+        pairs = census.spooling(tagged(asker.worded(), reviewed), spool)
         writer.finish(pairs, _spooled(spool), skipped, _with_flagged(asker, spool))
         remember_location(out)
         _remove_unused(root, stored)

@@ -1,9 +1,9 @@
-"""`cvtool annotate draft`: a model's boxes and attributes for real photos, for people to correct."""
+"""`cvtool annotate draft`: a model's boxes and attributes for real photos, to be corrected."""
 
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, get_args
 
@@ -18,10 +18,12 @@ from cvtool.eval.crossview.box_format import BoxFormat
 from cvtool.eval.parsing import MAX_REPLY_CHARACTERS, without_thinking
 from cvtool.eval.settings import Settings
 from cvtool.files.lock import locked
-from cvtool.schemas.crossview import records
+from cvtool.schemas.crossview import records, transfer
+from cvtool.schemas.crossview.ground import Ground
 from cvtool.schemas.crossview.records import SCENE_ATTRIBUTES, SIDES, Pair, Scene, Thing
-from cvtool.schemas.crossview.truth import DRAFTS
+from cvtool.schemas.crossview.truth import DRAFTS, resolve
 from cvtool.schemas.dataset import load
+from cvtool.schemas.records import Label
 from cvtool.seeding import digest
 
 FOLDER = "drafts"
@@ -58,12 +60,14 @@ def draft(
     replies = ask_freely(benchmark, prompts, model, Settings(**settings), out)
     problems: list[dict[str, str]] = []
     scenes: dict[str, Scene] = {}
+    labels = PairLabels(built.root)
     for pair in pairs:
         reply, faults = replies[pair.id], list[str]()
         try:
             if reply.error:
                 raise InputError(f"the request failed ({reply.error}). Run it again.")
             scenes[pair.id] = read_draft(reply.response or "", pair, convention, faults)
+            faults += _mismatches(pair, scenes[pair.id], labels.in_force(pair.id))
         except InputError as error:
             faults.append(str(error))
         problems += [{"task": pair.input, "reason": fault} for fault in faults]
@@ -85,6 +89,16 @@ def draft(
         "problems": problems,
         "notes": [],
     }
+
+
+def _mismatches(pair: Pair, scene: Scene, labels: Sequence[Label]) -> list[str]:
+    """Pairs of boxes that the camera's pose rules out. No annotator is shown them."""
+    ground = Ground(pair, scene.model_copy(update={"camera": resolve(pair, labels).scene.camera}))
+    return [
+        f"{thing.id} cannot be one object: {cause}. See --box-format."
+        for thing in scene.things
+        if (cause := transfer.mismatch(ground, thing))
+    ]
 
 
 def _prompt(pair: Pair, convention: BoxFormat) -> str:

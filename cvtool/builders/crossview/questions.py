@@ -87,6 +87,32 @@ class Asker:
                 )
             )
 
+    def drop(self, questions: Sequence[Question], kind: str, reason: str) -> None:
+        """Stop asking them, and then as many more as it takes to keep the balance that held."""
+        if not questions:
+            return
+        self.leave_out(questions, kind, reason)
+        gone, balance = set(questions), self.recipe.balance
+        kept = [question for question in self.questions if question not in gone]
+        exact = [
+            q for q in kept if (self.place_of[q.pair].is_rendered if balance is None else balance)
+        ]
+        splits = {pair: place.split for pair, place in self.place_of.items()}
+        odd = set(exact) - set(choosing.rebalanced(exact, splits))
+        reason = f"it restores the balance that the {kind} questions took with them."
+        self.leave_out([question for question in kept if question in odd], "balance", reason)
+        self.questions = [question for question in kept if question not in odd]
+
+    def undrawn(self, questions: Sequence[Question]) -> Iterator[Item]:
+        """Their items, without the figures."""
+        by_place: dict[str, list[Question]] = defaultdict(list)
+        for question in questions:
+            by_place[self.place_of[question.pair].id].append(question)
+        for own in by_place.values():
+            place = items.Place(self._job(self.place_of[own[0].pair]).truths(), lambda *_: "")
+            for q in own:
+                yield from items.to_items(q, self.templates[q.template], place, self.recipe.seed)
+
     def _offers(self) -> Iterator[Offer]:
         with progress("Finding questions", len(self.places)) as tally:
             for job, outcomes in in_order(self.executor, _find, map(self._job, self.places)):

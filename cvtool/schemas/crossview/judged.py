@@ -1,0 +1,19 @@
+"""What a reviewer's verdict on a question rests on."""
+
+from cvtool.schemas.records import LETTERS, Item
+from cvtool.seeding import digest
+
+
+def judged_digest(item: Item) -> str:
+    """Of the `std` item. Changes with its marks or its answer, but not with its options' order."""
+    facts, answer = item.facts, item.answer
+    if item.answer_type == "choice":
+        offered = facts.get("viewpoints") or item.option_values
+        answer = offered[LETTERS.index(str(answer))]
+    rivals = sorted(map(digest, facts.get("viewpoints", [])))
+    things = [
+        [thing.get(name) for name in ("satellite_box", "street_box", "description")]
+        for thing in facts.get("things", [])
+    ]
+    pose = [facts.get("camera", {}).get(name) for name in ("x", "y", "heading")]
+    return digest(things, pose, answer, rivals)[:16]
