@@ -18,5 +18,9 @@ FORMATS: Registry[Format] = Registry(
             *("dsibench", "cvsbench", "hf", "croissant", "lmms-eval", "vlmevalkit", "inspect"),
             *("coco", "mmseg", "detectron2", "geojson", "recipe"),
         )
+    }
+    | {
+        name: f"cvtool.export.training.formats:{name.replace('-', '_')}"
+        for name in ("trl", "llama-factory", "verl")
     },
 )
