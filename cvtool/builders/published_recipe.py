@@ -5,22 +5,25 @@ counts them, so that a file that was cut off is not taken for a smaller dataset.
 """
 
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from cvtool.errors import CvtoolError
 from cvtool.files.text import parse_json
+from cvtool.schemas.crossview.records import Pair
 from cvtool.schemas.records import Item, Label, explain
 from cvtool.seeding import digest
+
+T = TypeVar("T")
 
 FILE = "recipe.jsonl"
 VERSION = 1
 MAX_LINE = 64 * 2**20
 # Options that name files. A recipe brings its own, and may name none of its reader's.
-PATH_OPTIONS = ("sources", "labels", "templates", "blind_runs")
+PATH_OPTIONS = ("sources", "labels", "templates", "blind_runs", "only")
 
 _HOW = "Give the file that `cvtool export --format recipe` wrote."
 
@@ -52,6 +55,8 @@ class ListedAsset(_Part):
     id: str
     source: str
     dataset: str | None = None
+    # For crossview, the source's name for the place.
+    site: str | None = None
     input: str
     input_sha256: str
     start: float | None = None
@@ -70,6 +75,7 @@ class ListedAsset(_Part):
         return cls(
             id=asset.id,
             source=asset.source,
+            site=asset.tags.get("site") if isinstance(asset, Pair) else None,
             input=asset.input,
             input_sha256=asset.input_sha256,
             media_digest=digest(own)[:16],
@@ -147,6 +153,28 @@ def read_lines(path: Path) -> Iterator[Line]:
         yield line
     if stated != count:
         raise CvtoolError(f"{path}: is cut off, or has lost lines. Download it again.")
+
+
+def only_listed(
+    path: Path | None, found: Iterable[T], name: Callable[[T], tuple[str, str]]
+) -> list[T]:
+    """What the recipe at `path` lists, since a larger copy of a source would give another sample.
+
+    `name` gives the source's kind, or for seg its dataset, and the file or site in it.
+    """
+    found = list(found)
+    if path is None or not found:
+        return found
+    assets = (line.asset for line in read_lines(path) if line.asset)
+    listed = {(asset.dataset or asset.source, asset.site or asset.input) for asset in assets}
+    kept = [each for each in found if name(each) in listed]
+    if listed and not kept:
+        raise CvtoolError(
+            f"{path}: none of its source files is in your sources. It has names such as "
+            f"{': '.join(min(listed))!r}, and yours are such as "
+            f"{': '.join(min(map(name, found)))!r}. Give --source the folder where they match."
+        )
+    return kept
 
 
 def _lines(path: Path) -> Iterator[tuple[int, str]]:

@@ -40,7 +40,7 @@ def rebuild(
         raise UsageError(
             f"{path}: is a recipe for {header.benchmark}. Run `cvtool build {header.benchmark}`."
         )
-    if others := sorted(given.keys() - {"sources"}):
+    if others := sorted(given.keys() - {"sources", "encoder"}):
         raise UsageError(
             f"The recipe decides {', '.join(others)}. With --recipe, give only --source and --out."
         )
@@ -51,10 +51,8 @@ def rebuild(
         log.warning(
             "%s was made by cvtool %s, and this is %s.", path, header.built_with, __version__
         )
-    options = {name: value for name, value in header.options.items() if value is not None}
-    if options.get("splits") == Recipe().splits:
-        del options["splits"]  # Or the build would warn of an option that nobody gave.
-    summary = build(out, {**options, **given, **({"templates": templates} if templates else {})})
+    files = {"only": path, **({"templates": templates} if templates else {})}
+    summary = build(out, {**_options(header), **given, **files})
 
     check, dropped = hold_to(published, out)
     counts = summary.counts | {"items": check.rebuilt_items}
@@ -68,8 +66,22 @@ def rebuild(
     return RebuildSummary(**fields, recipe=check)
 
 
+def _options(header: Header) -> dict[str, Any]:
+    options = {name: value for name, value in header.options.items() if value is not None}
+    if options.get("splits") == Recipe().splits:
+        del options["splits"]  # Or the build would warn of an option that nobody gave.
+    if header.sources:
+        # The recipe lists the sample, and a quota is refused where none of its videos is found.
+        options.pop("quotas", None)
+    if "track" in options:
+        # The tracker's labels are in the recipe, and another machine might track otherwise.
+        options["track"] = "none"
+    return options
+
+
 def _check_sources(header: Header, given: Mapping[str, Any], out: Path) -> None:
-    kinds = {source.kind for source in validated_options(Recipe, given).sources}
+    sources = validated_options(Recipe, {"sources": given.get("sources", [])}).sources
+    kinds = {source.kind for source in sources}
     wanted = " ".join(f"--source {kind}=PATH" for kind in header.sources)
     if foreign := sorted(kinds - header.sources.keys()):
         raise UsageError(

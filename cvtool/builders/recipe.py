@@ -85,6 +85,8 @@ class Recipe(BaseModel):
     seed: int = 0
     count: int | None = Field(None, ge=1)
     splits: Annotated[dict[str, float], BeforeValidator(parse_splits)] = {"test": 1.0}
+    # The published recipe that this run follows. Source files that it lacks are passed over.
+    only: Path | None = Field(None, exclude=True)
 
     def paths(self) -> list[Path]:
         listed = [path for name in self.PATH_LISTS for path in getattr(self, name)]

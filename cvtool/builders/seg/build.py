@@ -9,6 +9,7 @@ from typing import Any
 
 from cvtool.builders.faults import nothing_built, print_faults, without_machine_paths
 from cvtool.builders.manifest import licences
+from cvtool.builders.published_recipe import only_listed
 from cvtool.builders.regeneration import choose_recipe, remember_location, storable
 from cvtool.builders.seg.assets import items_of, tiles_of
 from cvtool.builders.seg.conversion import CACHE_FOLDER, Job, convert
@@ -35,7 +36,8 @@ def build(out: Path | None, given: Mapping[str, Any], executor: Executor) -> Bui
     found = Discovery(out.absolute(), recipe)
     for source in recipe.sources:
         found.add(source)
-    found.jobs = sample(found.jobs, recipe.count, recipe.seed)
+    listed = only_listed(recipe.only, found.jobs, lambda job: (job.dataset, job.input))
+    found.jobs = sample(listed, recipe.count, recipe.seed)
     info = DatasetInfo(benchmark=BENCHMARK, built_with=__version__, recipe=storable(recipe, out))
     with writing(out, info) as writer:
         if recipe.with_rendered or not recipe.sources:

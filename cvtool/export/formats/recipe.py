@@ -16,6 +16,7 @@ from cvtool.errors import CvtoolError, UsageError
 from cvtool.export.context import Export
 from cvtool.export.labels import published_labels, video_id
 from cvtool.files.text import read_text
+from cvtool.schemas.records import Label
 
 _USAGE = """\
 This holds no media. With your own copy of the sources, this builds the same items, and lists any \
@@ -65,12 +66,18 @@ def write(export: Export) -> None:
 
 
 def _lines(export: Export) -> Iterator[Line]:
-    videos = set()
+    assets = set()
     for asset in export.original.assets():
-        videos.add(video_id(asset.id))
+        assets.add(asset.id)
         yield Line(asset=ListedAsset.of(asset))
-    # A build reads the consensus, never a single vote.
-    for label in published_labels(export, lambda x: x.video_id in videos and not x.vote):
+    videos = set(map(video_id, assets))
+
+    def is_used(label: Label) -> bool:
+        """A build reads no single vote, nor what the tracker said of a clip that is left out."""
+        is_idle = label.collection == "tracker" and label.asset not in assets
+        return label.video_id in videos and not (label.vote or is_idle)
+
+    for label in published_labels(export, is_used):
         yield Line(label=label)
     for row in export.rows():
         yield Line(item=ListedItem.of(row.item))

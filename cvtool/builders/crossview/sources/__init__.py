@@ -5,6 +5,7 @@ from pathlib import Path
 
 from cvtool.builders.crossview.recipe import CrossviewRecipe
 from cvtool.builders.crossview.site import Site, SourceRoot
+from cvtool.builders.published_recipe import only_listed
 from cvtool.errors import InputError
 from cvtool.registry import Registry
 from cvtool.schemas.records import Skipped
@@ -36,4 +37,4 @@ def discover(recipe: CrossviewRecipe, out: Path) -> tuple[list[Site], list[Skipp
             root.skip(source.path, reason)
         skipped += root.faults
         warnings += root.warnings
-    return sites, skipped, warnings
+    return only_listed(recipe.only, sites, lambda site: (site.kind, site.name)), skipped, warnings

@@ -7,6 +7,7 @@ from pathlib import Path
 from cvtool.builders.dsi.recipe import DsiRecipe
 from cvtool.builders.dsi.sources.root import SourceRoot
 from cvtool.builders.dsi.video import SourceVideo
+from cvtool.builders.published_recipe import only_listed
 from cvtool.errors import InputError
 from cvtool.registry import Registry
 from cvtool.schemas.records import Skipped
@@ -48,7 +49,7 @@ def discover(recipe: DsiRecipe, out: Path) -> tuple[list[SourceVideo], list[Skip
             key = tuple(entry.footage.files[:1]) or (entry.kind, entry.name)
             if key not in videos or (entry.labels and not videos[key].labels):
                 videos[key] = entry
-    return list(videos.values()), skipped
+    return only_listed(recipe.only, videos.values(), lambda v: (v.kind, v.name)), skipped
 
 
 def _entries(find_videos: FindVideos, root: SourceRoot) -> list[SourceVideo | Skipped]:
