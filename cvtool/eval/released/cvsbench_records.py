@@ -10,7 +10,7 @@ from typing import Any
 from cvtool.eval.released.cvsbench_images import Images
 from cvtool.eval.released.cvsbench_paper import category_of
 from cvtool.schemas.crossview import boxes
-from cvtool.schemas.records import LETTERS, Item
+from cvtool.schemas.records import LETTERS, ORIGINS, Item
 
 Record = Mapping[str, Any]
 
@@ -61,7 +61,8 @@ def items_of(line: Record, index: int, part: Part, images: Images) -> Iterator[I
         else:
             qid = f"{scene}.{view}.q{position if nested else line.get('q_index', 0)}"
             fields = _choice(record, part, images, scene, view)
-        place = f"{part.subset}/{scene.partition('_')[0].lstrip('0')}"
+        # cvtool's own exports say where a record is from, and who or what labelled it.
+        place = str(line.get("place") or f"{part.subset}/{scene.partition('_')[0].lstrip('0')}")
         tags = {"subset": part.subset, "source": part.subset, "place": place, "file": part.name}
         yield Item(
             **fields | {"tags": {**tags, "scene": scene, "view_id": view, **fields["tags"]}},
@@ -72,7 +73,7 @@ def items_of(line: Record, index: int, part: Part, images: Images) -> Iterator[I
             group=f"{part.name}/{qid}",
             variant="std",
             input=fields["media"][0],
-            origin="human",
+            origin=line["origin"] if line.get("origin") in ORIGINS else "human",
         )
 
 

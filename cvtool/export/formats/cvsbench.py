@@ -123,7 +123,7 @@ def _picture(export: Export, row: Row, index: int, subset: str, side: str) -> st
 def _answered(line: dict[str, Any], row: Row, answer: Any) -> dict[str, Any]:
     if answer is None:
         return line
-    line = line | {"origin": row.item.origin}
+    line = line | {"origin": row.item.origin, "place": row.item.tags["place"]}
     if "questions" not in line:
         return line | {"answer": answer, "category": row.item.category}
     return line | {"target_bbox": answer, "questions": [line["questions"][0] | {"answer": answer}]}
