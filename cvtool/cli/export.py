@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from cvtool.cli.evaluate import _model_args
+from cvtool.cli.evaluate import model_args_option
 from cvtool.cli.output import Command, Output, print_table
 
 _PATH = click.Path(path_type=Path)
@@ -64,14 +64,7 @@ _POSITIVE = click.IntRange(min=1)
 @click.option("--style", metavar="NAME", help="Training formats: the style of reasoning.")
 @click.option("--stage", metavar="NAME", help="Training formats: the stage of training.")
 @click.option("--teacher", metavar="SPEC", help="Training formats: a model to write the reasoning.")
-@click.option(
-    "--model-arg",
-    "model_args",
-    metavar="KEY=VALUE",
-    multiple=True,
-    callback=_model_args,
-    help="A setting for --teacher. Repeatable.",
-)
+@model_args_option
 def export_command(dataset: Path, format: str, out: Path, **options: Any) -> Output:
     """Write a dataset in a form that others publish, load or score.
 
