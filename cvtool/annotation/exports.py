@@ -1,17 +1,14 @@
 """Label Studio's tasks with their annotations, as its API and its JSON export both give them."""
 
-import io
-import json
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-import ijson
 from pydantic import BaseModel, ConfigDict, Field
 
 from cvtool.errors import InputError
-from cvtool.files.text import MAX_NESTING
+from cvtool.files.json_stream import json_entries
 from cvtool.seeding import digest
 
 _EXPORT_AGAIN = "Export the project again, as JSON: JSON-MIN and CSV lose too much."
@@ -44,40 +41,14 @@ def _in_utc(moment: datetime) -> str:
     return moment.astimezone(UTC).isoformat(timespec="microseconds")
 
 
-class _AsUtf8:
-    """ijson reads UTF-8 bytes only, and no byte order mark."""
-
-    def __init__(self, text: io.TextIOBase) -> None:
-        self._text = text
-
-    def read(self, size: int) -> bytes:
-        return self._text.read(size).encode()
-
-
 def read_export(path: Path) -> Iterator[dict[str, Any]]:
     """One task at a time, however large the file. Its InputError does not name the file."""
     try:
-        with path.open("rb") as file:
-            encoding = json.detect_encoding(file.read(4))
-            file.seek(0)
-            events = ijson.parse(_AsUtf8(io.TextIOWrapper(file, encoding)), use_float=True)
-            for task in ijson.items(_shallow(events), "item"):
-                if not isinstance(task, dict) or not isinstance(task.get("data"), dict):
-                    raise ValueError("its entries are not whole tasks")
-                yield task
+        for task in json_entries(path):
+            if not isinstance(task, dict) or not isinstance(task.get("data"), dict):
+                raise ValueError("its entries are not whole tasks")
+            yield task
     except OSError as error:
         raise InputError(f"cannot be read ({error.strerror}). Check the path.") from None
-    except (ijson.JSONError, ValueError) as error:
-        cause = str(error).splitlines()[0].rstrip(".")
-        raise InputError(f"is not a JSON export ({cause}). {_EXPORT_AGAIN}") from None
-
-
-def _shallow(events: Iterator[tuple[str, str, Any]]) -> Iterator[tuple[str, str, Any]]:
-    depth = 0
-    for event in events:
-        if depth == 0 and event[1] != "start_array":
-            raise ValueError("it is not a list of tasks")
-        depth += event[1].startswith("start_") - event[1].startswith("end_")
-        if depth > MAX_NESTING:
-            raise ValueError(f"it is nested over {MAX_NESTING} levels deep")
-        yield event
+    except ValueError as error:
+        raise InputError(f"is not a JSON export ({error}). {_EXPORT_AGAIN}") from None

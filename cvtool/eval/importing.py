@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -35,7 +36,7 @@ def read_predictions(
         if path.is_dir() or (release and path.is_file() and release.is_own_output(path)):
             name, predictions = _read_outputs(path, benchmark, outputs_model, notes)
         else:
-            predictions = list(_read_file(path, notes))
+            predictions = _with_known_ids(list(_read_file(path, notes)), benchmark)
         _add(found, predictions, path, benchmark)
         _check_fresh(predictions, path, benchmark, notes)
     if outputs_model and name is None:
@@ -76,6 +77,19 @@ def _read_file(path: Path, notes: Notes) -> Iterator[Prediction]:
                 "request failed."
             )
         yield _prediction(row)
+
+
+def _with_known_ids(predictions: list[Prediction], benchmark: Benchmark) -> list[Prediction]:
+    """An id in another letter case stands for the one item that it fits."""
+    if all(prediction.id in benchmark.by_id for prediction in predictions):
+        return predictions
+    fitting = defaultdict(list)
+    for name in benchmark.by_id:
+        fitting[name.casefold()].append(name)
+    return [
+        p.model_copy(update={"id": ids[0]}) if len(ids := fitting[p.id.casefold()]) == 1 else p
+        for p in predictions
+    ]
 
 
 def _is_cut_off(last: Row) -> bool:

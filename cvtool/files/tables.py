@@ -1,21 +1,22 @@
 """The one reader of tables: CSV as any spreadsheet saves it, JSON Lines, or a JSON list."""
 
 import csv
-import io
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice, zip_longest
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from cvtool.errors import InputError
 from cvtool.files.atomic import replacing
-from cvtool.files.text import parse_json, read_text
+from cvtool.files.text import parse_json, read_text, text_lines
 
 SEPARATORS = ",;\t|"
 MAX_ROWS_ABOVE_HEADER = 50
+MAX_COLUMNS = 1000
 MAX_CELL_CHARACTERS = 2**24
+_FORMULA_STARTS = ("=", "+", "-", "@")
 
 csv.field_size_limit(MAX_CELL_CHARACTERS)
 
@@ -73,18 +74,22 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]
     """Write a table in which no text can run as a spreadsheet formula."""
     with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
-        writer.writerows([_as_text(cell) for cell in row] for row in (header, *rows))
+        writer.writerows([_as_text(cell) for cell in row] for row in chain([header], rows))
 
 
 def _as_text(cell: object) -> object:
-    is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+    if isinstance(cell, str) and "\r" in cell:
+        # The writer leaves a lone `\r` unquoted, and what follows it would open a row.
+        cell = re.sub(r"\r\n?", "\n", cell)
+    is_formula = isinstance(cell, str) and cell.lstrip().startswith(_FORMULA_STARTS)
     return f"'{cell}" if is_formula else cell
 
 
 def _from_text(cell: str) -> str:
     """Undo the apostrophe that keeps a cell from being a formula."""
     cell = cell.strip()
-    return cell[1:] if cell.startswith(("'=", "'+", "'-", "'@")) else cell
+    is_guarded = cell.startswith("'") and cell[1:].lstrip().startswith(_FORMULA_STARTS)
+    return cell[1:].lstrip() if is_guarded else cell
 
 
 class _ColumnNames(dict[str, str]):
@@ -104,12 +109,15 @@ def _json_rows(path: Path, text: str, names: _ColumnNames, keep_empty: bool) -> 
         cells = {names[k]: v.strip() if isinstance(v, str) else v for k, v in record.items()}
         return Row(path, number, cells)
 
-    if re.match(r"\s*(\[|\{[ \t]*\n)", text):
+    if re.match(r"\s*+(\[|\{[ \t]*+\n)", text):
         document = parse_json(text, str(path))
         for number, record in enumerate(document if isinstance(document, list) else [document], 1):
             yield row(number, record)
         return
-    for number, line in enumerate(io.StringIO(text), 1):
+    # A title may stand above the first record.
+    title = re.match(rf'(?:[^{{}}"\n]*+\n){{0,{MAX_ROWS_ABOVE_HEADER}}}(?=[ \t]*\{{)', text)
+    above = title[0].rstrip().count("\n") + 1 if title and title[0].strip() else 0
+    for number, line in islice(enumerate(text_lines(text, path), 1), above, None):
         if line.strip():
             try:
                 yield row(number, parse_json(line, ""))
@@ -123,11 +131,14 @@ def _csv_rows(
     path: Path, text: str, names: _ColumnNames, required: Collection[str]
 ) -> Iterator[Row]:
     separator, above, header = _find_header(path, text, names, required)
-    if repeated := sorted({name for name in header if name and header.count(name) > 1}):
+    columns = [(at, name) for at, name in enumerate(header) if name]
+    if len(columns) > MAX_COLUMNS:
+        raise InputError(f"{path}: is over the limit of {MAX_COLUMNS:,} columns. Remove some.")
+    if repeated := sorted({name for _, name in columns if header.count(name) > 1}):
         raise InputError(f"{path}: has two columns named {repeated[0]!r}. Remove one.")
     records = enumerate(_records(path, text, separator), 1)
     for number, record in islice(records, above + 1, None):
-        cells = [_from_text(cell) for cell in record]
+        cells = [cell and _from_text(cell) for cell in record]
         if [column_name(cell) for cell in cells[:1]] == header[:1] and (
             [names[cell] for cell in cells] == header
         ):
@@ -141,7 +152,7 @@ def _csv_rows(
                 f"has {len(cells)} cells under {len(header)} columns. "
                 f"Put quotes round any value that holds {separator!r}."
             )
-        named = {name: cell for name, cell in zip_longest(header, cells, fillvalue="") if name}
+        named = {name: cells[at] if at < len(cells) else "" for at, name in columns}
         yield Row(path, number, named, fault)
 
 
@@ -152,7 +163,7 @@ def _find_header(
     found = []
     top = text[: 2**20]
     for separator in SEPARATORS:
-        records = csv.reader(io.StringIO(top), delimiter=separator, skipinitialspace=True)
+        records = csv.reader(text_lines(top, path), delimiter=separator, skipinitialspace=True)
         for above, record in enumerate(islice(records, MAX_ROWS_ABOVE_HEADER + 1)):
             header = [names[cell] for cell in record]
             if set(required) <= set(header):
@@ -168,7 +179,7 @@ def _find_header(
 
 def _records(path: Path, text: str, separator: str) -> Iterator[list[str]]:
     # An unclosed quote swallows every later row. If it has, it swallows this marker too.
-    lines = io.StringIO(text.removesuffix("\n") + "\n\0")
+    lines = chain(text_lines(text, path), ["\0"])
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:
         for number, record in enumerate(reader, 1):
@@ -178,4 +189,6 @@ def _records(path: Path, text: str, separator: str) -> Iterator[list[str]]:
                 raise InputError(f"{path}, row {number}: a quote is never closed. Close it.")
             yield record
     except csv.Error as error:
-        raise InputError(f"{path}, line {reader.line_num}: {error}. Check its quotes.") from None
+        cause = f"a cell is over the limit of {MAX_CELL_CHARACTERS:,} characters"
+        cause = cause if "field limit" in str(error) else str(error)
+        raise InputError(f"{path}, line {reader.line_num}: {cause}. Check its quotes.") from None

@@ -4,8 +4,10 @@ import json
 import logging
 import math
 import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import yaml
 
@@ -14,24 +16,23 @@ from cvtool.errors import InputError
 log = logging.getLogger(__name__)
 
 MAX_TEXT_BYTES = 512 * 2**20
+MAX_LINE = 64 * 2**20
+# Counted as commas and opening brackets, before anything is built.
+MAX_JSON_VALUES = 10_000_000
 MAX_YAML_BYTES = 2**20
 MAX_YAML_NODES = 100_000
+MAX_YAML_CHARACTERS = 10_000_000
 MAX_NESTING = 64
+
+_MOST_DIGITS = 100
+_NUMBER = re.compile(r"[+-]?(\d++\.?+\d*+|\.\d++)([eE][+-]?\d++)?")
 
 
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     """The file's text with `\\n` line ends, from UTF-8, UTF-16, UTF-32 or Windows-1252."""
+    data = _read_bytes(path, limit)
     try:
-        if (size := path.stat().st_size) > limit:
-            raise InputError(
-                f"{path}: {size / 2**20:.0f} MiB is over the limit of {limit // 2**20} MiB. "
-                "Split the file."
-            )
-        data = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
-    try:
-        text = data.decode(json.detect_encoding(data))
+        text = data.decode(json.detect_encoding(bytes(data[:4])))
     except UnicodeDecodeError as error:
         # UTF-8 that a kill cut off inside its last character is still UTF-8.
         is_cut = error.reason == "unexpected end of data" and not data[: error.start].isascii()
@@ -43,13 +44,61 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff")
 
 
+def _read_bytes(path: Path, limit: int) -> bytearray:
+    data = bytearray()
+    try:
+        size = path.stat().st_size
+        with path.open("rb") as file:
+            # A pipe has no size, so what is read is counted too.
+            while max(size, len(data)) <= limit:
+                if not (chunk := file.read(2**20)):
+                    return data
+                data += chunk
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
+    raise InputError(f"{path}: is over the limit of {_size(limit)}. Split the file.")
+
+
+def _size(limit: int) -> str:
+    return f"{limit // 2**20} MiB" if limit >= 2**20 else f"{limit // 2**10} KiB"
+
+
+def text_lines(text: str, path: Path, limit: int = MAX_LINE) -> Iterator[str]:
+    """With their ends, one at a time. `io.StringIO` would take four bytes a character."""
+    for number, line in enumerate(re.finditer(r".*\n|.+", text), 1):
+        if line.end() - line.start() > limit:
+            raise _too_long(path, number, limit)
+        yield line[0]
+
+
+def byte_lines(file: IO[bytes], path: Path) -> Iterator[bytes]:
+    """The lines of a file that may not fit in memory."""
+    for number, line in enumerate(iter(lambda: file.readline(MAX_LINE + 1), b""), 1):
+        if len(line) > MAX_LINE:
+            raise _too_long(path, number, MAX_LINE)
+        yield line
+
+
+def _too_long(path: Path, number: int, limit: int) -> InputError:
+    return InputError(
+        f"{path}, line {number}: is over the limit of {_size(limit)} a line. Check that it is the "
+        "right file, with one record on each line."
+    )
+
+
+def _too_deep(where: str) -> InputError:
+    return InputError(
+        f"{where}: is nested too deeply, over the limit of {MAX_NESTING} levels. Flatten it."
+    )
+
+
 def parse_number(text: str) -> float:
     """A finite number, with a decimal point or a decimal comma. Raises ValueError."""
     plain = text.strip().replace("\N{MINUS SIGN}", "-").replace(",", ".")
-    if not re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", plain):
-        raise ValueError(f"{text!r} is not a number")
+    if not _NUMBER.fullmatch(plain):
+        raise ValueError(f"{text[:80]!r} is not a number")
     if not math.isfinite(number := float(plain)):
-        raise ValueError(f"{text!r} is too large")
+        raise ValueError(f"{text[:80]!r} is too large")
     return number
 
 
@@ -62,12 +111,31 @@ def parse_boolean(text: str, name: str) -> bool:
 
 
 def parse_json(text: str, where: str) -> Any:
+    opened = text.count("[") + text.count("{")
+    if opened + text.count(",") > MAX_JSON_VALUES:
+        raise InputError(
+            f"{where}: is over the limit of {MAX_JSON_VALUES:,} values. Write it as JSON Lines."
+        )
     try:
-        return json.loads(text)
+        value = json.loads(text)
     except RecursionError:
-        raise InputError(f"{where}: is nested too deeply to be read. Flatten it.") from None
+        raise _too_deep(where) from None
     except ValueError as error:
         raise InputError(f"{where}: is not valid JSON ({error}). Correct it.") from None
+    if opened > MAX_NESTING and _depth(value) > MAX_NESTING:
+        raise _too_deep(where)
+    return value
+
+
+def _depth(value: object) -> int:
+    depth = 0
+    level: list[Any] = [value]
+    while level := [each for each in level if isinstance(each, list | dict)]:
+        depth += 1
+        level = [
+            inner for each in level for inner in (each.values() if isinstance(each, dict) else each)
+        ]
+    return depth
 
 
 def read_json(path: Path) -> Any:
@@ -76,14 +144,19 @@ def read_json(path: Path) -> Any:
 
 def read_yaml(path: Path) -> Any:
     text = read_text(path, MAX_YAML_BYTES)
+    if path.suffix.lower() == ".json":
+        text = text.replace("\t", " ")  # JSON may be indented with tabs, and YAML may not.
     try:
         _check_yaml_size(text, path)
         return yaml.load(text, _StrictLoader)
-    except (yaml.YAMLError, ValueError) as error:
+    # PyYAML lets a value that does not fit its tag, such as `!!bool maybe`, raise anything.
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError, ArithmeticError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f"{path}, line {mark.line + 1}" if mark else path
         cause = getattr(error, "problem", None) or error
-        raise InputError(f"{where}: is not valid YAML ({cause}). Correct it.") from None
+        has_title = re.match(r"\s*\w[^:\n]*\n", text)
+        way_out = "If its first line is a title, put # before it." if has_title else "Correct it."
+        raise InputError(f"{where}: is not valid YAML ({cause}). {way_out}") from None
 
 
 class _StrictLoader(yaml.SafeLoader):
@@ -91,7 +164,7 @@ class _StrictLoader(yaml.SafeLoader):
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = set()
-        for key, _ in node.value:
+        for key, _ in node.value if isinstance(node, yaml.MappingNode) else ():
             if isinstance(key, yaml.ScalarNode):
                 if key.value in seen:
                     problem = f"the key {key.value!r} appears twice"
@@ -99,21 +172,54 @@ class _StrictLoader(yaml.SafeLoader):
                 seen.add(key.value)
         return super().construct_mapping(node, deep)
 
+    def construct_yaml_int(self, node: yaml.ScalarNode) -> int:
+        # `1:2:3:...` is a number in base 60, and takes quadratic time.
+        if len(node.value) > _MOST_DIGITS:
+            raise yaml.MarkedYAMLError(problem="a number is too long", problem_mark=node.start_mark)
+        return int(super().construct_yaml_int(node))
+
+
+_StrictLoader.add_constructor("tag:yaml.org,2002:int", _StrictLoader.construct_yaml_int)
+
+
+@dataclass(frozen=True)
+class _Extent:
+    values: int = 1
+    characters: int = 0
+    depth: int = 0
+
 
 def _check_yaml_size(text: str, path: Path) -> None:
-    """Count values as they would be once aliases are expanded, without expanding them."""
-    total = 0
-    anchored: dict[str | None, int] = {}
-    opened: list[tuple[str | None, int]] = []
+    """Measure it as it would be once aliases are expanded, without expanding them."""
+    anchored: dict[str | None, _Extent] = {}
+    # What each open collection holds so far, after the document's own.
+    opened: list[tuple[str | None, _Extent]] = [(None, _Extent())]
     for event in yaml.parse(text, yaml.SafeLoader):
-        total += anchored.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
         if isinstance(event, yaml.CollectionStartEvent):
-            opened.append((event.anchor, total))
+            opened.append((event.anchor, _Extent()))
+            # An alias inside its own anchor never ends.
+            anchored[event.anchor] = _Extent(depth=MAX_NESTING + 1)
+            added = _Extent(0)
         elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, before = opened.pop()
-            anchored[anchor] = total - before
-        if len(opened) > MAX_NESTING or total > MAX_YAML_NODES:
+            anchor, held = opened.pop()
+            added = anchored[anchor] = replace(held, depth=held.depth + 1)
+        elif isinstance(event, yaml.ScalarEvent):
+            added = anchored[event.anchor] = _Extent(1, len(event.value))
+        elif isinstance(event, yaml.AliasEvent):
+            added = anchored.get(event.anchor, _Extent())
+        else:
+            continue
+        anchor, held = opened.pop()
+        held = _Extent(
+            held.values + added.values,
+            held.characters + added.characters,
+            max(held.depth, added.depth),
+        )
+        if len(opened) + held.depth > MAX_NESTING:
+            raise _too_deep(str(path))
+        if held.values > MAX_YAML_NODES or held.characters > MAX_YAML_CHARACTERS:
             raise InputError(
-                f"{path}: is over the limit of {MAX_NESTING} levels or {MAX_YAML_NODES:,} values. "
-                "Simplify it."
+                f"{path}: is over the limit of {MAX_YAML_NODES:,} values or "
+                f"{MAX_YAML_CHARACTERS:,} characters, with its aliases written out. Simplify it."
             )
+        opened.append((anchor, held))

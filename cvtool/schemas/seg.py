@@ -1,6 +1,7 @@
 """The records of a `seg` dataset: its tiles, and the classes of each dataset that it holds."""
 
 from typing import Annotated, Literal, get_args
+from unicodedata import normalize
 
 from pydantic import Field
 
@@ -63,8 +64,7 @@ class SegSet(Record):
 
     def id_of(self, name: str) -> int | None:
         """Whatever the letter case, and with spaces, hyphens and underscores alike."""
-        names = [column_name(known) or known for known in self.names]
-        wanted = column_name(name) or name
+        *names, wanted = (column_name(normalize("NFC", n)) or n for n in (*self.names, name))
         return names.index(wanted) if wanted in names else None
 
 

@@ -22,6 +22,9 @@ PACKS: Registry[Path] = Registry(
     "template pack", "cvtool.dsi_templates", {"built-in": f"{__name__}:BUILT_IN"}
 )
 
+# The fields whose texts are shown to a model. All else is a code, in any letter case.
+_TEXTS = ("questions", "options", "words")
+
 
 def load_templates(user_paths: Iterable[Path] = ()) -> list[Template]:
     """Those of `dsi`."""
@@ -57,12 +60,24 @@ def _yaml_files(path: Path) -> Iterator[Path]:
 def _parse(kind: type[T], file: Path, fields: Any, earlier: dict[str, T]) -> T:
     if not isinstance(fields, dict):
         raise InputError(f"{file}: is not a template. It needs `id`, `asks` and `questions`.")
-    fields = {column_name(str(key)): value for key, value in fields.items()}
+    written, fields = fields, {}
+    for key, value in written.items():
+        if (name := column_name(str(key))) in fields:
+            raise InputError(f"{file}: the key {name!r} appears twice. Keep one.")
+        fields[name] = _lowered(value, keeps_texts=name in _TEXTS)
     if base := fields.pop("extends", None):
         if str(base) not in earlier:
             raise InputError(f"{file}: extends {base!r}. {choices_hint(str(base), earlier)}")
-        fields = earlier[base].model_dump() | fields
+        fields = earlier[str(base)].model_dump() | fields
     try:
         return kind.model_validate(fields)
     except ValidationError as error:
         raise InputError(f"{file}: {explain(error)}. See docs/templates.md.") from None
+
+
+def _lowered(value: Any, keeps_texts: bool) -> Any:
+    if isinstance(value, dict):
+        return {_lowered(key, False): _lowered(each, keeps_texts) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_lowered(each, keeps_texts) for each in value]
+    return value.strip().lower() if isinstance(value, str) and not keeps_texts else value

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path, PurePosixPath
@@ -42,7 +43,7 @@ class LabelTable:
             if row.fault or not row.text("image"):
                 self._skip(row, row.fault or "has no `image`. Name the street view.")
             else:
-                self._rows[row.text("image").replace("\\", "/").lower()].append(row)
+                self._rows[_loose(row.text("image"))].append(row)
         self._pair_rows: dict[str, list[Row]] = defaultdict(list)
 
     def match(self, pairs: Iterable[Pair]) -> None:
@@ -50,7 +51,7 @@ class LabelTable:
         fitting: dict[str, list[str]] = defaultdict(list)
         for pair in pairs:
             if pair.cropped_from is None:
-                path = PurePosixPath(pair.input.lower())
+                path = PurePosixPath(_loose(pair.input))
                 for name in {pair.id, str(path), path.name, path.stem} & self._rows.keys():
                     fitting[name].append(pair.id)
         for name, rows in self._rows.items():
@@ -84,6 +85,11 @@ class LabelTable:
         )
 
 
+def _loose(name: str) -> str:
+    """macOS stores an accent apart from its letter, and a table holds them as one."""
+    return unicodedata.normalize("NFC", name).replace("\\", "/").lower().removeprefix("./")
+
+
 def _with_row(scene: Mapping[str, Any], row: Row, pair: Pair) -> dict[str, Any]:
     said: dict[str, Any] = {n: row.text(n).lower() for n in SCENE_ATTRIBUTES if row.text(n)}
     if camera := {n: parse_number(row.text(c)) for n, c in _CAMERA.items() if row.text(c)}:
@@ -115,12 +121,12 @@ def read_thing(cells: Mapping[str, Any], pair: Pair) -> dict[str, Any]:
 
 
 def _four_numbers(cell: Any, name: str) -> Sequence[float]:
-    text = (cell if isinstance(cell, str) else json.dumps(cell)).strip("[]() ")
+    text = " ".join((cell if isinstance(cell, str) else json.dumps(cell)).split()).strip("[]() ")
     # With decimal commas, the numbers are parted by spaces or semicolons.
     parts = re.split(r"\s*,\s*", text)
     parts = (
         parts
-        if len(parts) == 4 and not re.search(r"\d[\s;]+\d", text)
+        if len(parts) == 4 and not re.search(r"\d[\s;]++\d", text)
         else re.split(r",?[\s;]+", text)
     )
     if len(parts) != 4:

@@ -1,8 +1,10 @@
 """A user's own list of classes: a table, or one name on each line."""
 
 import colorsys
+import logging
 import re
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 
 from cvtool.builders.seg.description import Entry
@@ -11,6 +13,9 @@ from cvtool.files.tables import Row, column_name, read_table
 from cvtool.files.text import parse_boolean, parse_number, read_text
 from cvtool.schemas.seg import IGNORE, MAX_CLASSES, Colour
 
+log = logging.getLogger(__name__)
+
+_TITLE = re.compile(r"(?i)^#|:$|^(name|class|label)$|\b(names|classes|labels|categories|list)\b")
 _ALIASES = {
     **dict.fromkeys(("class", "class_name", "label"), "name"),
     **dict.fromkeys(("value", "index", "class_id"), "id"),
@@ -24,15 +29,14 @@ _GOLDEN_RATIO = 0.618034
 def read_classes(path: Path) -> list[Entry]:
     """In the order of their ids."""
     if path.suffix.lower() == ".txt":
-        lines = enumerate(read_text(path).split("\n"), 1)
-        rows = [Row(path, number, {"name": line.strip()}) for number, line in lines if line.strip()]
-        if odd := [row for row in rows if re.search(r"^\d+\W|[,;\t]", row.text("name"))]:
-            raise InputError(f"{odd[0].where}: is not a name alone. For ids, write classes.csv.")
+        rows = _names(path)
     else:
         rows = list(read_table(path, ["name"], aliases=_ALIASES))
     if 0 < sum(bool(row.text("id")) for row in rows) < len(rows):
         lacking = next(row for row in rows if not row.text("id"))
         raise InputError(f"{lacking.where}: {lacking.fault or 'has no id, though others do.'}")
+    if not any(row.text("id") for row in rows):
+        _warn_of_gaps(rows)
     entries = sorted((_entry(row, at) for at, row in enumerate(rows)), key=lambda e: e.value)
     scored = [entry for entry in entries if not entry.ignored]
     if not 1 <= len(scored) <= MAX_CLASSES:
@@ -46,6 +50,29 @@ def read_classes(path: Path) -> list[Entry]:
         if count > 1:
             raise InputError(f"{path}: {count} classes have the {noun} {value}. Change one.")
     return entries
+
+
+def _names(path: Path) -> list[Row]:
+    lines = (line.strip().rstrip(",;").strip('"').strip() for line in read_text(path).split("\n"))
+    rows = [Row(path, number, {"name": line}) for number, line in enumerate(lines, 1) if line]
+    if rows and _TITLE.search(title := rows[0].text("name")):
+        log.warning("%s: %r is read as a title. If it is a class, write classes.csv.", path, title)
+        del rows[0]
+    if odd := [row for row in rows if re.search(r"^\d+\W|[,;\t]", row.text("name"))]:
+        raise InputError(f"{odd[0].where}: is not a name alone. For ids, write classes.csv.")
+    return rows
+
+
+def _warn_of_gaps(rows: list[Row]) -> None:
+    """Ids go by position, and an empty row may be spacing, or may stand for an unused id."""
+    for position, (above, row) in enumerate(pairwise(rows), 1):
+        if row.number > above.number + 1:
+            log.warning(
+                "%s: the empty row above it takes no id, so %r has the id %d. If it should take "
+                "one, give the ids in classes.csv.",
+                *(row.where, row.text("name"), position),
+            )
+            return
 
 
 def _entry(row: Row, position: int) -> Entry:

@@ -166,6 +166,9 @@ def _result_rows(path: Path, expected: int, notes: Notes) -> list[Row]:
     written = [row for row in rows if not _is_blank(row)]
     if len(written) == expected:
         return written
+    is_filled = [any(row.cells.values()) for row in written]
+    if sum(is_filled) == sum(is_filled[:expected]) == expected:
+        return written[:expected]  # A spreadsheet has added rows of empty cells below.
     while len(rows) > expected and _is_blank(rows[-1]):
         rows.pop()
     if len(rows) != expected:

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import ijson
 import numpy as np
 from numpy.typing import NDArray
 
 from cvtool.errors import InputError
 from cvtool.eval.seg.frame import Source
+from cvtool.files.json_stream import json_entries
 from cvtool.media.rasters import MAX_PIXELS
 from cvtool.schemas.seg import IGNORE
 
@@ -23,16 +23,13 @@ def spool(path: Path, scratch: Path) -> Iterator[Source]:
     offsets: dict[str, list[int]] = {}
     copy = scratch / f"{len(list(scratch.iterdir()))}.jsonl"
     try:
-        with path.open("rb") as file, copy.open("wb") as lines:
-            if file.read(3) != b"\xef\xbb\xbf":
-                file.seek(0)
-            for entry in ijson.items(file, "item", use_float=True):
+        with copy.open("wb") as lines:
+            for entry in json_entries(path):
                 offsets.setdefault(str(entry["file_name"]), []).append(lines.tell())
                 lines.write(json.dumps([entry["category_id"], entry["segmentation"]]).encode())
                 lines.write(b"\n")
-    except ijson.JSONError as error:
-        cause = str(error).splitlines()[0]
-        raise InputError(f"{path}: is not valid JSON ({cause}). Write it again.") from None
+    except ValueError as error:
+        raise InputError(f"{path}: is not valid JSON ({error}). Write it again.") from None
     except (KeyError, TypeError) as error:
         raise InputError(f"{path}: is not detectron2's output ({error!r}). {_FORM}") from None
     if not offsets:

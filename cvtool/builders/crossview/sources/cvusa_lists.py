@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from cvtool.errors import InputError
-from cvtool.files.text import parse_number, read_text
+from cvtool.files.text import parse_number, read_text, text_lines
+
+MAX_ROW = 4096
 
 _IMAGE = re.compile(r"[^,;|\t\"']+?\.(?:jpe?g|png)\b", re.IGNORECASE)
 # A title and a header. A list with more lines above its first row is not one.
@@ -15,7 +17,7 @@ _MOST_LINES_ABOVE = 5
 def split_rows(path: Path) -> Iterator[tuple[int, list[str]]]:
     """Each row's number, with the paths of its images. A faulty row has fewer than two."""
     has_begun = False
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+    for number, line in enumerate(text_lines(read_text(path), path, MAX_ROW), 1):
         names = [name.strip().replace("\\", "/") for name in _IMAGE.findall(line)]
         has_begun |= bool(names)
         if names or (has_begun and re.search(r"\w", line)):
@@ -26,7 +28,7 @@ def split_rows(path: Path) -> Iterator[tuple[int, list[str]]]:
 
 def read_positions(path: Path) -> list[tuple[float, float] | None]:
     """The panoramas' latitudes and longitudes. Image N is on row N, so an empty row counts."""
-    lines = read_text(path).rstrip().split("\n")
+    lines = [line.strip() for line in text_lines(read_text(path).rstrip(), path, MAX_ROW)]
     rows = [_numbers(line) for line in lines]
     first = next((at for at, row in enumerate(rows) if row), None)
     if first is None:
@@ -47,12 +49,17 @@ def read_positions(path: Path) -> list[tuple[float, float] | None]:
                 "the third and fourth. Correct it, or leave the row empty."
             )
         positions.append((row[2], row[3]) if row else None)
+    while positions[-1] is None:
+        positions.pop()
     return positions
 
 
 def _numbers(line: str) -> list[float] | None:
     quoted = re.findall(r'"([^"]*)"', line)
     separator = next((each for each in ";\t|," if each in line), None)
+    # A comma separates values only where nothing else does; otherwise it is a decimal mark.
+    if separator == "," and len(line.split()) == 5 and not re.search(r",\s|\s,", line):
+        separator = None
     cells = quoted if len(quoted) >= 5 else line.split(separator)
     try:
         numbers = [parse_number(cell.strip(' "')) for cell in cells if cell.strip(' "')]

@@ -4,14 +4,12 @@ import re
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
-import ijson
-
 from cvtool.builders.dsi.sources.root import SourceRoot
 from cvtool.builders.dsi.video import SourceVideo
+from cvtool.files.json_stream import json_entries
 from cvtool.schemas.records import Skipped
 
 _SUBSET = re.compile(r"\d+_\d+_[sm]_\w+")
-_BOM = b"\xef\xbb\xbf"
 
 
 def find_videos(root: SourceRoot) -> Iterator[SourceVideo | Skipped]:
@@ -25,7 +23,7 @@ def find_videos(root: SourceRoot) -> Iterator[SourceVideo | Skipped]:
             try:
                 for listed in _listed_videos(path):
                     subsets.setdefault(PurePosixPath(listed).parts, _subset(path))
-            except (ijson.JSONError, OSError, UnicodeError):
+            except (ValueError, OSError):
                 reason = f"{path}: is not whole JSON. Download it again; its videos are still used."
                 yield Skipped(input=path.name, kind="bad_label", reason=reason)
     total = len(subsets)
@@ -47,10 +45,9 @@ def find_videos(root: SourceRoot) -> Iterator[SourceVideo | Skipped]:
 
 def _listed_videos(path: Path) -> Iterator[str]:
     """Streamed, since one file can hold 400,000 conversations."""
-    with path.open("rb") as file:
-        if file.read(len(_BOM)) != _BOM:
-            file.seek(0)
-        yield from (video for video in ijson.items(file, "item.video") if isinstance(video, str))
+    for entry in json_entries(path):
+        if isinstance(entry, dict) and isinstance(video := entry.get("video"), str):
+            yield video
 
 
 def _subset(path: Path) -> str | None:

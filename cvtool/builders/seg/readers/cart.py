@@ -11,7 +11,11 @@ from cvtool.files.text import read_text
 
 _FLIGHT, _FRAME = r"(?P<flight>[^/]+)", r"(?P<frame>\d+)"
 _SINGLE = rf"(?P<place>[^/]+)/{_FLIGHT}"
-_LISTED = re.compile(rf"(?:([^/,]+)/{_FLIGHT}/masks/pair|/(?P<paired>[^/,]+)_mask)-{_FRAME}\.png")
+_PART = r'[^/,;|"\s]{1,255}+'
+_LISTED = re.compile(
+    rf"(?:({_PART})/(?P<flight>{_PART})/masks/pair|/(?P<paired>[^/,]{{1,255}})_mask)-{_FRAME}\.png",
+    re.IGNORECASE,
+)
 _GET_LISTS = "Copy `splits` from https://github.com/aerorobotics/caltech-aerial-rgbt-dataset to it."
 
 
