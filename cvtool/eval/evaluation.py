@@ -9,6 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from cvtool.downloads.folder import resolve
 from cvtool.errors import CvtoolError, UsageError
 from cvtool.eval import run_folder
 from cvtool.eval.benchmark import DIGEST_LENGTH, Benchmark
@@ -87,7 +88,7 @@ def evaluate(
         if model is not None and masks.class_map is not None:
             raise UsageError("--class-map: only for --predictions.")
         folder = None if out is None else Path(out)
-        run = SegRun(dataset, protocol, selection, seed, folder, name, report, masks)
+        run = SegRun(resolve(dataset), protocol, selection, seed, folder, name, report, masks)
         return run.score_stored(paths) if model is None else run.run_model(model, asking, dry_run)
 
     notes = Notes()

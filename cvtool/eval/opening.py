@@ -20,7 +20,7 @@ from cvtool.schemas.records import Item
 
 def is_seg(path: str | os.PathLike[str]) -> bool:
     """Masks are scored by `cvtool.eval.seg`, and all else by the rest of this package."""
-    info = dataset.read_info(Path(path))
+    info = dataset.read_info(resolve(path))
     return info is not None and info.benchmark == seg.BENCHMARK
 
 

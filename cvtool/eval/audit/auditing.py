@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from cvtool.downloads.folder import resolve
 from cvtool.errors import UsageError
 from cvtool.eval.audit import duplicates, guessers
 from cvtool.eval.benchmark import Benchmark, place_of
@@ -34,7 +35,7 @@ def audit(
     if is_seg(dataset):
         from cvtool.eval.seg.audit import audit_seg
 
-        return audit_seg(dataset, against, jobs)
+        return audit_seg(resolve(dataset), against and resolve(against), jobs)
     notes = Notes()
     benchmark = open_benchmark(dataset, notes)
     if against is not None or jobs is not None:
