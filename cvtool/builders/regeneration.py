@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from cvtool.builders.manifest import MANIFEST, users_build
+from cvtool.builders.manifest import MANIFEST, users_build, warn_of_unrecorded_terms
 from cvtool.builders.recipe import Recipe
 from cvtool.errors import CvtoolError, UsageError
 from cvtool.files.atomic import write_text
@@ -32,6 +32,7 @@ def choose_recipe(
     """The output folder and the recipe, with absolute paths."""
     asked = validated_options(kind, given)
     if asked.sources:
+        warn_of_unrecorded_terms(asked)
         return out or DEFAULT_OUT, asked
 
     stored = out and _stored(kind, benchmark, out)
@@ -48,6 +49,7 @@ def choose_recipe(
     else:
         return out, asked
     recipe = earlier.updated_by(asked)
+    warn_of_unrecorded_terms(recipe)
     gone = [path for path in recipe.paths() if not path.exists()]
     for path in gone:
         if where == MANIFEST or path not in recipe.labels:

@@ -12,7 +12,6 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
-    Field,
     ValidationInfo,
     model_validator,
 )
@@ -52,6 +51,15 @@ def _address(text: str, info: ValidationInfo) -> str:
     if "://" in text or not text:
         raise ValueError("must start with https:// or http://, or be a path")
     return str(Path((info.context or {}).get("folder", "")) / Path(text).expanduser())
+
+
+def _shaped(pattern: str, shape: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(f"must be {shape}")
+        return text
+
+    return AfterValidator(check)
 
 
 def _lower(value: object) -> object:
@@ -107,8 +115,8 @@ class File(_Typed):
     # Where the address does not end in a useful name.
     name: Relative = ""
     into: Relative = ""
-    sha256: Word | None = Field(None, pattern=r"^[0-9a-f]{64}$")
-    md5: Word | None = Field(None, pattern=r"^[0-9a-f]{32}$")
+    sha256: Annotated[Word, _shaped("[0-9a-f]{64}", "64 hexadecimal digits")] | None = None
+    md5: Annotated[Word, _shaped("[0-9a-f]{32}", "32 hexadecimal digits")] | None = None
     mirrors: Addresses = []
     # Patterns of the archive's members to keep.
     only: Texts = []
@@ -129,7 +137,7 @@ class File(_Typed):
 
 
 class Repository(_Typed):
-    repo: str = Field(pattern=r"^\w[\w.-]*/\w[\w.-]*$")
+    repo: Annotated[str, _shaped(r"\w[\w.-]*/\w[\w.-]*", "a hub dataset's OWNER/NAME")]
     revision: str | None = None
     into: Relative = ""
 

@@ -20,7 +20,7 @@ from cvtool.downloads.planning import ALL, given_file, patterns_of, plan
 from cvtool.downloads.remote import Remote, shown
 from cvtool.downloads.room import MAX_GB
 from cvtool.downloads.status import describe, overview
-from cvtool.downloads.store import Store
+from cvtool.downloads.store import UPDATE, Store
 from cvtool.downloads.taking import UNREAD, Taker
 from cvtool.downloads.transfer import Transfers
 from cvtool.errors import CvtoolError, UsageError, choices_hint
@@ -59,6 +59,8 @@ def fetch(
         if parts or classes or given or repair or update:
             raise UsageError("Name the source to fetch. `cvtool fetch` lists them.")
         return {"ok": True, **overview()}
+    if dry_run and update:
+        raise UsageError("--update changes what is recorded, so it cannot go with --dry-run.")
     work = [_Job(entry) for entry in {entry.name: entry for entry in map(_entry, names)}.values()]
     paths = [Path(path).expanduser().absolute() for path in given]
     _check_given(paths, len(work) > 1 or bool(parts or classes))
@@ -158,7 +160,7 @@ def _planned(
         return {shlex.join([*words, "--from", str(p)]): [given_file(entry, p)] for p in paths}
     for flag, values in (("--part", parts), ("--class", classes)):
         words += [word for value in sorted(set(values)) for word in (flag, value)]
-    return {shlex.join(words): plan(taker, parts, classes)}
+    return {shlex.join(words) + UPDATE * taker.update: plan(taker, parts, classes)}
 
 
 def _take_all(work: Sequence[_Job], meter: Meter, threads: int, given: bool) -> None:
@@ -178,6 +180,9 @@ def _take_all(work: Sequence[_Job], meter: Meter, threads: int, given: bool) -> 
     tasks = []
     for job, taker in started:
         taker.store.begin({key: [r.path for r in rs] for key, rs in job.remotes.items()})
+        # First, since a renamed archive brings files of the same names.
+        for receipt in taker.withdrawn:
+            taker.store.withdraw(receipt)
         tasks += [(job, taker, remote) for listed in job.remotes.values() for remote in listed]
     meter.count(files=len(tasks))
     # Its threads are daemons, so that one waiting on a silent server does not hold up Ctrl-C.
@@ -188,8 +193,6 @@ def _take_all(work: Sequence[_Job], meter: Meter, threads: int, given: bool) -> 
     for job, taker in started:
         lost = {error["file"] for error in job.errors}
         failed = [key for key, listed in job.remotes.items() if lost & {r.path for r in listed}]
-        for receipt in [] if failed else taker.withdrawn:
-            taker.store.remove(receipt.files)
         finished = [command for command in job.remotes if command not in failed]
         # The user may come back with the good copy under another name.
         taker.store.end(finished, abandoned=failed if given else [])

@@ -10,6 +10,7 @@ from cvtool.downloads.entries import Entry
 from cvtool.downloads.manifest import data_folder, entries, find
 from cvtool.errors import CvtoolError, UsageError, choices_hint
 from cvtool.files.text import read_text
+from cvtool.schemas.dataset import INFO
 
 # Inside each folder that `fetch` made.
 STATE = ".cvtool-fetch.json"
@@ -54,9 +55,10 @@ def fetched(name: str) -> Path | None:
     if entry is None or presence(entry) in ("absent", "unfinished"):
         return None
     folder = folder_of(entry)
+    marks = entry.root_holds or [INFO] * entry.is_release
     # An archive may wrap the data in a folder or two.
     for depth in range(3):
-        for mark in entry.root_holds:
+        for mark in marks:
             if found := sorted(folder.glob("*/" * depth + mark)):
                 return found[0].parent
     return folder

@@ -1,8 +1,10 @@
 """`data_manifest.yaml`: the package's, then those of plug-ins and of the user, laid over it."""
 
+import logging
 import os
 import re
 from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
@@ -16,6 +18,8 @@ from cvtool.files.tables import column_name
 from cvtool.files.text import read_yaml
 from cvtool.registry import Registry
 from cvtool.schemas.records import explain
+
+log = logging.getLogger(__name__)
 
 MANIFEST = "data_manifest.yaml"
 MANIFESTS: Registry[Path] = Registry("manifest", "cvtool.manifests", {})
@@ -93,9 +97,15 @@ def _version(path: Path) -> tuple[int, int]:
 @lru_cache(maxsize=1)
 def _merged(versions: tuple[tuple[Path, tuple[int, int]], ...]) -> dict[str, Entry]:
     known: dict[str, Entry] = {}
-    for path, _ in versions:
-        for key, new in _read(path).items():
+    for path, version in versions:
+        for key, new in _read(path, version).items():
             known[key] = _laid_over(known[key], new) if key in known else new
+            if new.mirrors and not (known[key].files or known[key].hub):
+                hint = choices_hint(new.name, (e.name for e in known.values() if e.files or e.hub))
+                raise InputError(
+                    f"{path}: `{new.name}` has mirrors, but no files to look for in them. "
+                    f"List its `files`, or name a source that has some. {hint}"
+                )
     return known
 
 
@@ -107,14 +117,16 @@ def _laid_over(old: Entry, new: Entry) -> Entry:
     return old.model_copy(update=update)
 
 
-def _read(path: Path) -> dict[str, Entry]:
+@lru_cache(maxsize=16)
+def _read(path: Path, _: tuple[int, int]) -> dict[str, Entry]:
     found: dict[str, Entry] = {}
     for section, listed in _fields(read_yaml(path), path, "the file").items():
         if section not in _SECTIONS:
-            raise InputError(
-                f"{path}: `{section}` is no section. {choices_hint(section, _SECTIONS)}"
-            )
-        if section == "builds":
+            fault = f"{path}: `{section}` is no section. {choices_hint(section, _SECTIONS)}"
+            if get_close_matches(section, _SECTIONS, cutoff=0.8):
+                raise InputError(fault)
+            log.warning("%s It is passed over.", fault)
+        if section not in ("releases", "sources"):
             continue
         for given, fields in _mapping(listed, path, f"`{section}`").items():
             name = str(given).strip().lower()

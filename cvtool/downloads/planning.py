@@ -1,7 +1,9 @@
 """From a manifest's entry and the parts asked for, to the files to take."""
 
 import json
+import logging
 import posixpath
+import re
 import shutil
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,7 +21,11 @@ from cvtool.files.atomic import replacing, write_text
 from cvtool.files.text import read_json, read_text
 from cvtool.seeding import digest
 
+log = logging.getLogger(__name__)
+
 ALL = "all"
+# As in `Val (1).zip`, which a browser makes of a second download.
+_COPY_NUMBER = re.compile(r" ?\(\d+\)(?=\.)")
 
 
 def patterns_of(entry: Entry, parts: Sequence[str], classes: Sequence[str]) -> dict[str, list[str]]:
@@ -53,11 +59,11 @@ def plan(taker: Taker, parts: Sequence[str], classes: Sequence[str]) -> list[Rem
     for repository in entry.hub:
         listed = hub_files(repository, taker.store.records, taker.update)
         remotes += [_mirrored(entry, remote) for remote in listed]
-        if taker.update:
-            paths = {remote.path for remote in listed}
-            for receipt in taker.store.receipts():
-                if receipt.repo == repository.repo and receipt.path not in paths:
-                    taker.withdrawn.append(receipt)
+    if entry.hub:
+        offered = {remote.path for remote in remotes}
+        for receipt in taker.store.receipts():
+            if receipt.repo and receipt.path not in offered and _matches(receipt.path, patterns):
+                taker.withdrawn.append(receipt)
     for part, own in by_part.items():
         if not any(_matches(remote.path, own) for remote in remotes):
             raise InputError(
@@ -76,7 +82,15 @@ def plan(taker: Taker, parts: Sequence[str], classes: Sequence[str]) -> list[Rem
 
 def given_file(entry: Entry, path: Path) -> Remote:
     """If it has the name of one of the entry's files, it takes that one's place and checksum."""
-    same = [file for file in entry.files if Path(file.path).name.lower() == path.name.lower()]
+    names = (path.name.lower(), _COPY_NUMBER.sub("", path.name.lower()))
+    same = [file for file in entry.files if Path(file.path).name.lower() in names]
+    published = [Path(file.path).name for file in entry.files if file.sha256 or file.md5]
+    if published and len(same) != 1:
+        log.warning(
+            "%s is held to no published checksum. For that, give it its own name: %s.",
+            path,
+            ", ".join(published),
+        )
     known = _remote(entry, same[0]) if len(same) == 1 else Remote(path.name, [])
     return replace(known, addresses=[str(path)])
 

@@ -19,6 +19,8 @@ from cvtool.files.atomic import SCRATCH_NAME, file_sha256, write_text
 from cvtool.files.lock import locked
 from cvtool.seeding import digest
 
+UPDATE = " --update"
+
 # Several archives of one dataset each bring their own.
 _NOTICE = re.compile(r"(readme|licen[cs]e|copying)", re.IGNORECASE)
 
@@ -113,18 +115,17 @@ class Store:
             earlier = old.files if old else {}
             moves = self._moves(receipt, earlier, replace)
             self._mark_unfinished()
-            self.remove({n: content for n, content in earlier.items() if n not in receipt.files})
+            self._remove(receipt.path, {n: c for n, c in earlier.items() if n not in receipt.files})
             for name in moves:
                 (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
                 (staged / name).replace(self.folder / name)
             write_text(self._receipt_file(receipt.path), receipt.model_dump_json())
 
-    def remove(self, files: Mapping[str, Content]) -> None:
-        """Those that are still as they were fetched."""
-        for name, content in files.items():
-            path = self.folder / name
-            if self._is_within(path) and path.is_file() and file_sha256(path) == content.sha256:
-                path.unlink()
+    def withdraw(self, receipt: Receipt) -> None:
+        """Forget a download that its publisher no longer offers."""
+        self._mark_unfinished()
+        self._remove(receipt.path, receipt.files)
+        self._receipt_file(receipt.path).unlink()
 
     def end(self, finished: Sequence[str], abandoned: Sequence[str]) -> State:
         """Note the commands that ended well, and those that failed with nothing half done."""
@@ -134,11 +135,12 @@ class Store:
             command: paths
             for command, paths in self._state.unfinished.items()
             if command not in (*finished, *abandoned)
-            # One that another command has completed is finished too.
-            if command in self._begun or not whole.keys() >= set(paths)
+            # One that another command has completed is finished too. An update's old files are
+            # whole as well, so only its own end finishes it.
+            if command in self._begun or command.endswith(UPDATE) or not whole.keys() >= set(paths)
         }
         if whole or unfinished or (self.folder / STATE).exists():
-            done = sorted({*self._state.finished, *finished})
+            done = sorted({*self._state.finished, *(c.removesuffix(UPDATE) for c in finished)})
             size = sum(sizes.values())
             self._save(State(finished=done, unfinished=unfinished, files=len(sizes), bytes=size))
         return self._state
@@ -166,6 +168,17 @@ class Store:
                     "Move that away."
                 )
         return moves
+
+    def _remove(self, download: str, files: Mapping[str, Content]) -> None:
+        """Those that are still as they were fetched, and that no other download brings."""
+        alone = dict(files)
+        for other in self.receipts() if files else ():
+            for name in alone.keys() & other.files.keys() if other.path != download else ():
+                del alone[name]
+        for name, content in alone.items():
+            path = self.folder / name
+            if self._is_within(path) and path.is_file() and file_sha256(path) == content.sha256:
+                path.unlink()
 
     def _is_within(self, path: Path) -> bool:
         return path.resolve().is_relative_to(self.folder.resolve())

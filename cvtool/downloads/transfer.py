@@ -10,8 +10,9 @@ from urllib.parse import urlsplit
 import httpx
 
 from cvtool.downloads.meter import Meter
-from cvtool.downloads.remote import BadCopy, Remote
+from cvtool.downloads.remote import BadCopy, Remote, shown
 from cvtool.downloads.room import Allowance, need_room
+from cvtool.errors import CvtoolError
 from cvtool.files.atomic import write_text
 from cvtool.seeding import digest
 from cvtool.version import __version__
@@ -22,6 +23,7 @@ T = TypeVar("T")
 
 # Seconds before each new try. A try that gets further than any before it starts the list again.
 PAUSES = (0.5, 2, 5, 15)
+NOTICED_PAUSE = 5
 LONGEST_PAUSE = 330
 SILENCE = 60
 
@@ -40,12 +42,7 @@ class Transfers:
     def __init__(self, meter: Meter, max_gb: float) -> None:
         self._meter = meter
         self._max_gb = max_gb
-        self._client = httpx.Client(
-            follow_redirects=True,
-            timeout=httpx.Timeout(SILENCE, connect=20, pool=None),
-            # A range counts the bytes as stored, so they must not be compressed on the way.
-            headers={"User-Agent": f"cvtool/{__version__}", "Accept-Encoding": "identity"},
-        )
+        self._client = _client()
         # Servers that could not be reached, which the next 700 files need not wait for.
         self._unreachable: dict[str, str] = {}
 
@@ -85,16 +82,16 @@ class Transfers:
             except (httpx.RequestError, _Again) as error:
                 if reached() > furthest:
                     furthest, tries = reached(), 0
+                cause = str(error).rstrip(".") or type(error).__name__
                 if tries == len(PAUSES):
-                    cause = str(error).rstrip(".") or type(error).__name__
                     cause = f"the download failed ({cause}). Run the same command to resume."
                     if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
                         self._unreachable[server] = cause
                     raise Broken(cause) from None
-                asked = error.pause if isinstance(error, _Again) else 0
-                if asked > 30:
-                    log.info("The server asks for a pause of %d s.", asked)
-                self._meter.pause(max(PAUSES[tries], asked))
+                pause = max(PAUSES[tries], error.pause if isinstance(error, _Again) else 0)
+                if pause >= NOTICED_PAUSE:
+                    log.info("%s: %s. Trying again in %d s.", shown(address), cause, pause)
+                self._meter.pause(pause)
                 tries += 1
         raise Broken(self._unreachable[server])
 
@@ -154,6 +151,21 @@ class Transfers:
                 advance(len(chunk))
         if total and allowance.size < total:
             raise _Again("the connection closed early")
+
+
+def _client() -> httpx.Client:
+    try:
+        return httpx.Client(
+            follow_redirects=True,
+            timeout=httpx.Timeout(SILENCE, connect=20, pool=None),
+            # A range counts the bytes as stored, so they must not be compressed on the way.
+            headers={"User-Agent": f"cvtool/{__version__}", "Accept-Encoding": "identity"},
+        )
+    except (ImportError, ValueError, httpx.InvalidURL):
+        raise CvtoolError(
+            "The proxy in ALL_PROXY, HTTPS_PROXY or HTTP_PROXY cannot be used. Give an http:// "
+            'address, or for socks5:// run: pip install "httpx[socks]"'
+        ) from None
 
 
 def _size(path: Path) -> int:

@@ -75,7 +75,7 @@ class Unpacker:
         path, checksum, size = self.folder / name, hashlib.sha256(), 0
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            # In a tar, a later member replaces one of its name. One of another letter case must not.
+            # A later member replaces one of its name, but never one of another letter case.
             with path.open("wb" if name in self.files else "xb") as file:
                 while chunk := stream.read(CHUNK):
                     size += file.write(chunk)
