@@ -35,6 +35,16 @@ from cvtool.cli.output import Command, Output
 @click.option("--splits", metavar="SHARES", help="Such as train=0.8,val=0.1,test=0.1. [test=1]")
 @click.option("--max-seconds", type=float, metavar="S", help="The cap on an unlabelled shot. [10]")
 @click.option(
+    "--crop-bars/--keep-bars",
+    default=None,
+    help="The black bars of letterboxed video. Fixed once the folder has clips. [crop]",
+)
+@click.option(
+    "--encoder",
+    type=click.Choice(["x264", "nvenc"], case_sensitive=False),
+    help="For the clips that this run encodes. nvenc needs an NVIDIA card. [x264]",
+)
+@click.option(
     "--pose-format",
     metavar="NAME",
     help="tum, kitti, colmap, realestate10k, or c2w or w2c for bare matrices. [auto]",

@@ -3,7 +3,9 @@
 Nothing here seeks or trusts a header's frame count: both are wrong in too many real files.
 """
 
+import warnings
 from collections.abc import Generator, Iterator, Sequence
+from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
 
@@ -13,9 +15,12 @@ import numpy as np
 from av.container import InputContainer
 from av.stream import Disposition
 from av.video.reformatter import VideoReformatter
+from PIL import Image
 
 from cvtool.errors import InputError
-from cvtool.media.frames import Orientation, TimedFrame, frame_of_image
+from cvtool.execution.watchdog import bounded
+from cvtool.media.filters import deinterlaced
+from cvtool.media.frames import Orientation, Pixels, TimedFrame, frame_of_image
 
 _EXTENSIONS = "3gp asf avi flv gif m2ts m4v mkv mov mp4 mpeg mpg mts mxf ogv ts webm wmv y4m"
 VIDEO_SUFFIXES = frozenset(f".{extension}" for extension in _EXTENSIONS.split())
@@ -27,31 +32,84 @@ _CONTAINERS = "asf,avi,flv,gif,h264,hevc,matroska,mov,mpeg,mpegts,mpegvideo,mxf,
 _FALLBACK_RATE = Fraction(25)
 # Headers of whole files overstate their length by up to a frame or two.
 _MISSING_FRAMES_ALLOWED = 3
+_SKIMMED_IN_FULL = 300
 _AGAIN = "Download or export it again."
+_TOO_LARGE = f"over the limit of {MAX_PIXELS:,} pixels. Scale it down."
+# Also holds for frames that outgrow their header. Decoders count their rows' padding.
+_DECODER_LIMITS = {"max_pixels": str(MAX_PIXELS * 17 // 16)}
 
 
 def decode_video(path: Path) -> Generator[TimedFrame, None, None]:
-    """Yield the frames of the main video stream. A damaged file raises InputError."""
-    try:
-        with _open(path) as container:
-            stream = _main_stream(container, path)
-            yield from _timed(_decoded(container, stream, path), stream, path)
-    except av.FFmpegError as error:
-        cause = error.strerror or error
-        raise InputError(f"{path}: is damaged or truncated ({cause}). {_AGAIN}") from error
+    """Yield the frames of the main video stream, deinterlaced. A damaged file raises InputError."""
+    with _opened(path) as (container, stream):
+        frames = _timed(_decoded(container, stream, path), stream, path)
+        yield from deinterlaced(frames, stream.codec_context.field_order)
+
+
+def skim_video(path: Path) -> Generator[TimedFrame, None, None]:
+    """The first frames, and then the key frames alone, for a quick look at all of a video."""
+    with _opened(path) as (container, stream):
+        for frame in _timed(_decoded(container, stream, path), stream, path):
+            if frame.index == _SKIMMED_IN_FULL:
+                stream.codec_context.skip_frame = "NONKEY"
+            yield frame
+
+
+def estimate_length(path: Path) -> tuple[int, float]:
+    """The number of frames and of seconds, from the packets alone. Decoding has the last word."""
+    count = ticks = 0
+    with _opened(path) as (container, stream):
+        for packet in _packets(container):
+            if packet.stream is stream and packet.size:
+                count, ticks = count + 1, ticks + (packet.duration or 0)
+        return count, float(ticks * (stream.time_base or 0))
 
 
 def decode_images(paths: Sequence[Path], rate: Fraction) -> Generator[TimedFrame, None, None]:
     """Yield image files as the frames of a video."""
     scaler = VideoReformatter()
     for index, path in enumerate(paths):
-        try:
-            image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR_RGB)
-        except (OSError, cv2.error):
-            image = None
+        with bounded():
+            image = _read_image(path)
         if image is None:
             raise InputError(f"{path}: is not an image that can be read. {_AGAIN}")
-        yield frame_of_image(np.asarray(image, np.uint8), index, rate, scaler)
+        yield _within_limits(frame_of_image(image, index, rate, scaler), path)
+
+
+def _read_image(path: Path) -> Pixels | None:
+    try:
+        # Only the header, so that a small file cannot unpack to fill the memory.
+        with warnings.catch_warnings(action="ignore"), Image.open(path) as header:
+            _refuse_large(path, *header.size)
+        image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR_RGB)
+    except Image.DecompressionBombError:
+        raise InputError(f"{path}: is {_TOO_LARGE}") from None
+    except (OSError, ValueError, cv2.error):
+        return None
+    return None if image is None else np.asarray(image, np.uint8)
+
+
+def _refuse_large(path: Path, width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise InputError(f"{path}: {width}x{height} is {_TOO_LARGE}")
+
+
+def _within_limits(frame: TimedFrame, path: Path) -> TimedFrame:
+    if not 1 / MAX_ASPECT <= frame.aspect <= MAX_ASPECT:
+        raise InputError(f"{path}: is over {MAX_ASPECT} times as long as wide. Crop it.")
+    return frame
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
+    try:
+        with bounded():
+            container = _open(path)
+        with container:
+            yield container, _main_stream(container, path)
+    except av.FFmpegError as error:
+        cause = error.strerror or error
+        raise InputError(f"{path}: is damaged or truncated ({cause}). {_AGAIN}") from error
 
 
 def _open(path: Path) -> InputContainer:
@@ -62,6 +120,8 @@ def _open(path: Path) -> InputContainer:
         return av.open(
             f"file:{path.absolute()}",
             container_options={"format_whitelist": _CONTAINERS},
+            # Opening decodes a few frames, before their size can be checked here.
+            options=dict(_DECODER_LIMITS),
             metadata_errors="replace",
         )
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
@@ -79,13 +139,20 @@ def _main_stream(container: InputContainer, path: Path) -> av.VideoStream:
     if not streams:
         raise InputError(f"{path}: has no video that can be decoded. Convert it to H.264.")
     stream = max(streams, key=lambda stream: stream.width * stream.height)
-    if stream.width * stream.height > MAX_PIXELS:
-        raise InputError(
-            f"{path}: {stream.width}x{stream.height} is over the limit of {MAX_PIXELS:,} pixels. "
-            "Scale it down."
-        )
+    _refuse_large(path, stream.width, stream.height)
     stream.codec_context.thread_count = 1
+    stream.codec_context.options = dict(_DECODER_LIMITS)
     return stream
+
+
+def _packets(container: InputContainer) -> Iterator[av.Packet]:
+    packets = container.demux()
+    while True:
+        with bounded():
+            packet = next(packets, None)
+        if packet is None:
+            return
+        yield packet
 
 
 def _decoded(
@@ -93,7 +160,7 @@ def _decoded(
 ) -> Iterator[av.VideoFrame]:
     reached = 0.0
     started = False
-    for packet in container.demux():
+    for packet in _packets(container):
         stamp = packet.dts if packet.pts is None else packet.pts
         if stamp is not None and packet.time_base:
             # Over all streams, since the sound may rightly outlast the picture.
@@ -103,7 +170,8 @@ def _decoded(
         if packet.is_corrupt:
             raise InputError(f"{path}: is damaged or truncated at {reached:.1f} s. {_AGAIN}")
         try:
-            frames = stream.decode(packet)
+            with bounded():
+                frames = stream.decode(packet)
         except av.InvalidDataError:
             if started:
                 raise
@@ -154,9 +222,7 @@ def _timed(
             orientation = _orientation(frame)
         duration = frame.duration * tick if frame.duration > 0 else 1 / rate
         previous = TimedFrame(index, time, duration, rate, frame, scaler, pixel_aspect, orientation)
-        if not 1 / MAX_ASPECT <= previous.aspect <= MAX_ASPECT:
-            raise InputError(f"{path}: is over {MAX_ASPECT} times as long as wide. Crop it.")
-        yield previous
+        yield _within_limits(previous, path)
 
 
 def _orientation(frame: av.VideoFrame) -> Orientation:

@@ -6,17 +6,24 @@ from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 from pathlib import Path
+from typing import Literal, get_args
 
 import av
 import numpy as np
 from av.video.reformatter import ColorRange
 
+from cvtool.errors import CvtoolError, UsageError
 from cvtool.files.atomic import replacing
 from cvtool.media.frames import Colour, Pixels, mirrored
 from cvtool.schemas.records import Variant, is_mirrored, is_reversed
 
 # Without `cpu-independent`, x264's bytes on AVX-512 depend on what its memory held before.
 X264_OPTIONS = {"preset": "veryfast", "crf": "21", "x264-params": "cpu-independent=1"}
+NVENC_OPTIONS = {"preset": "p4", "rc": "vbr", "cq": "25", "b": "0"}
+# NVENC takes no other widths. The rare clip outside them is left to x264.
+_NVENC_WIDTHS = range(146, 4097)
+
+Encoder = Literal["x264", "nvenc"]
 
 
 class FrameStore:
@@ -46,28 +53,69 @@ class FrameStore:
         self._file.close()
 
 
+def encoder_named(name: object) -> Encoder:
+    known: tuple[Encoder, ...] = get_args(Encoder)
+    if name not in known:
+        raise UsageError(f"encoder: {name!r} is not one of {', '.join(known)}.")
+    return known[known.index(name)]
+
+
+def require_nvenc() -> None:
+    """Being compiled in says nothing: only opening the encoder shows that a card answers."""
+    try:
+        codec = av.CodecContext.create("h264_nvenc", "w")
+    except ValueError:
+        raise _no_nvenc("this PyAV was built without it") from None
+    codec.width, codec.height, codec.pix_fmt = 854, 480, "yuv420p"
+    codec.time_base, codec.options = Fraction(1, 25), dict(NVENC_OPTIONS)
+    _open_nvenc(codec)
+
+
+def _open_nvenc(codec: av.VideoCodecContext) -> None:
+    try:
+        codec.open()
+    except av.FFmpegError as error:
+        raise _no_nvenc("no card answered, or it has no session free") from error
+
+
+def _no_nvenc(cause: str) -> CvtoolError:
+    return CvtoolError(
+        f"NVENC cannot be used: {cause}. It needs an NVIDIA card with a video encoder and a "
+        "recent driver, and a session for each of --jobs. Leave out --encoder to use the processor."
+    )
+
+
 def write_variants(
     store: FrameStore,
     order: Sequence[int],
     rate: Fraction,
     paths: Mapping[Variant, Path],
     threads: int = 1,
+    encoder: Encoder = "x264",
 ) -> None:
+    on_card = encoder == "nvenc" and store.width in _NVENC_WIDTHS
+
     def write(variant: Variant) -> None:
         pictures = map(store.read, reversed(order) if is_reversed(variant) else order)
         if is_mirrored(variant):
             pictures = map(mirrored, pictures)
         with replacing(paths[variant]) as scratch:
-            _encode(pictures, store, rate, scratch)
+            _encode(pictures, store, rate, scratch, on_card)
 
-    with ThreadPoolExecutor(threads) as pool:
+    with ThreadPoolExecutor(1 if on_card else threads) as pool:
         list(pool.map(write, paths))
 
 
-def _encode(pictures: Iterable[Pixels], store: FrameStore, rate: Fraction, path: Path) -> None:
+def _encode(
+    pictures: Iterable[Pixels], store: FrameStore, rate: Fraction, path: Path, on_card: bool
+) -> None:
     muxing = {"movflags": "+faststart", "fflags": "+bitexact"}
     with av.open(f"file:{path.absolute()}", "w", "mp4", container_options=muxing) as container:
-        stream = container.add_stream("libx264", rate, X264_OPTIONS)
+        if on_card:
+            stream = container.add_stream("h264_nvenc", rate, NVENC_OPTIONS)
+        else:
+            stream = container.add_stream("libx264", rate, X264_OPTIONS)
+        assert isinstance(stream, av.VideoStream)
         codec = stream.codec_context
         codec.width, codec.height, codec.pix_fmt = store.width, store.height, "yuv420p"
         codec.sample_aspect_ratio = Fraction(1)
@@ -75,8 +123,11 @@ def _encode(pictures: Iterable[Pixels], store: FrameStore, rate: Fraction, path:
         codec.colorspace, codec.color_primaries, codec.color_trc = store.colour
         # x264's bytes depend on its thread count, which must not depend on the machine.
         codec.thread_count = 1
+        codec.time_base = tick = 1 / rate
+        if on_card:
+            _open_nvenc(codec)
         for index, picture in enumerate(pictures):
             frame = av.VideoFrame.from_numpy_buffer(picture, format="yuv420p")
-            frame.pts, frame.time_base = index, 1 / rate
+            frame.pts, frame.time_base = index, tick
             container.mux(stream.encode(frame))
         container.mux(stream.encode(None))

@@ -10,8 +10,13 @@ import numpy as np
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 from numpy.typing import NDArray
 
+from cvtool.media.hdr import HLG, PQ, tone_mapped
+
 Pixels = NDArray[np.uint8]
 
+# FFmpeg's codes for matrices, primaries and transfer functions.
+_BT709 = 1
+_UNSPECIFIED = 2
 _MATRIX_BT601 = 6
 
 
@@ -59,6 +64,8 @@ class TimedFrame:
     def colour(self) -> Colour:
         """What the values from `yuv` mean."""
         frame = self.stored
+        if self._is_hdr:
+            return Colour(_BT709, _BT709, _BT709)
         matrix = _MATRIX_BT601 if self._is_rgb else frame.colorspace
         return Colour(matrix, frame.color_primaries, frame.color_trc)
 
@@ -69,33 +76,68 @@ class TimedFrame:
     def rgb(self, width: int, height: int) -> Pixels:
         if self.orientation.transpose:
             width, height = height, width
-        scaled = self.scaler.reformat(
-            self.stored, width, height, "rgb24", interpolation="BICUBIC", threads=1
-        )
-        image = np.asarray(scaled.to_ndarray(), np.uint8)
+        if self._is_hdr:
+            image = self._tone_mapped(width, height)
+        else:
+            scaled = self.scaler.reformat(
+                self.stored, width, height, "rgb24", interpolation="BICUBIC", threads=1
+            )
+            image = np.asarray(scaled.to_ndarray(), np.uint8)
         return np.ascontiguousarray(self.orientation.apply(image))
 
     def yuv(self, width: int, height: int) -> Pixels:
         """8-bit limited-range I420: the three planes, stacked in one array."""
         if self.orientation.transpose:
             width, height = height, width
-        frame = self.stored
-        full_range = frame.color_range == ColorRange.JPEG or frame.format.name.startswith("yuvj")
-        scaled = self.scaler.reformat(
-            frame,
-            width,
-            height,
-            "yuv420p",
-            dst_colorspace=Colorspace.ITU601 if self._is_rgb else None,
-            src_color_range=ColorRange.JPEG if full_range or self._is_rgb else ColorRange.MPEG,
-            dst_color_range=ColorRange.MPEG,
-            interpolation="BICUBIC",
-            threads=1,
-        )
+        if self._is_hdr:
+            scaled = av.VideoFrame.from_ndarray(self._tone_mapped(width, height), "rgb24").reformat(
+                format="yuv420p",
+                dst_colorspace=Colorspace.ITU709,
+                src_color_range=ColorRange.JPEG,
+                dst_color_range=ColorRange.MPEG,
+                threads=1,
+            )
+        else:
+            scaled = self.scaler.reformat(
+                self.stored,
+                width,
+                height,
+                "yuv420p",
+                dst_colorspace=Colorspace.ITU601 if self._is_rgb else None,
+                src_color_range=self._range,
+                dst_color_range=ColorRange.MPEG,
+                interpolation="BICUBIC",
+                threads=1,
+            )
         picture = np.asarray(scaled.to_ndarray(), np.uint8)
         if not any(self.orientation):
             return picture
         return _stack([self.orientation.apply(plane) for plane in _planes(picture)])
+
+    def _tone_mapped(self, width: int, height: int) -> Pixels:
+        frame = self.stored
+        scaled = self.scaler.reformat(
+            frame,
+            width,
+            height,
+            "rgb48le",
+            src_colorspace=Colorspace.BT2020 if frame.colorspace == _UNSPECIFIED else None,
+            src_color_range=self._range,
+            interpolation="BICUBIC",
+            threads=1,
+        )
+        signal = np.asarray(scaled.to_ndarray(), np.uint16)
+        return tone_mapped(signal, frame.color_trc, frame.color_primaries != _BT709)
+
+    @property
+    def _range(self) -> ColorRange:
+        frame = self.stored
+        is_full = frame.color_range == ColorRange.JPEG or frame.format.name.startswith("yuvj")
+        return ColorRange.JPEG if is_full or self._is_rgb else ColorRange.MPEG
+
+    @property
+    def _is_hdr(self) -> bool:
+        return self.stored.color_trc in (PQ, HLG)
 
     @property
     def _is_rgb(self) -> bool:

@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import av
 import cv2
 
 from cvtool.errors import InputError
-from cvtool.media.decode import _main_stream, _open, decode_video
+from cvtool.media.decode import decode_video, estimate_length
 from cvtool.media.frames import TimedFrame
 
 MAX_FRAMES = 3000
@@ -48,22 +47,11 @@ def symmetric_indices(total: int, count: int, is_reversed: bool) -> list[int]:
 
 def sample_video(path: Path, sampling: Sampling, is_reversed: bool) -> Sample:
     """Decodes once, unless the packets turn out not to be one for each frame."""
-    expected = _estimate(path)
+    expected = estimate_length(path)
     sample, found = _sample(path, sampling, is_reversed, *expected)
     if found[0] != expected[0] or sampling.count(*found) != sampling.count(*expected):
         sample, _ = _sample(path, sampling, is_reversed, *found)
     return sample
-
-
-def _estimate(path: Path) -> tuple[int, float]:
-    """The number of frames and of seconds, from the packets alone. Decoding has the last word."""
-    try:
-        with _open(path) as container:
-            stream = _main_stream(container, path)
-            durations = [packet.duration or 0 for packet in container.demux(stream) if packet.size]
-            return len(durations), float(sum(durations) * (stream.time_base or 0))
-    except av.FFmpegError:
-        return 0, 0.0
 
 
 def _sample(

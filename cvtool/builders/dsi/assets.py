@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from cvtool.builders.dsi.checksums import checksums, video_id
@@ -16,6 +16,7 @@ from cvtool.builders.dsi.video import SourceVideo
 from cvtool.builders.splits import split_of
 from cvtool.errors import InputError
 from cvtool.execution import Executor
+from cvtool.media.encode import Encoder
 from cvtool.schemas.records import Asset, Label, Skipped
 
 log = logging.getLogger(__name__)
@@ -28,6 +29,7 @@ class AssetMaker:
     tables: LabelTables
     label_log: LabelLog
     executor: Executor
+    encoder: Encoder = field(default="x264", kw_only=True)
 
     assets: list[Asset] = field(default_factory=list)
     labels: dict[str, list[Label]] = field(default_factory=dict)
@@ -61,8 +63,17 @@ class AssetMaker:
                 self._sha256[key] = sha256
                 self.tables.hand_over(video, key, self.label_log)
                 spans = self.label_log.spans(key) or ([WHOLE] if video.labels else [])
-                job = Job(self.root, video, key, tuple(spans), self.recipe.max_seconds)
-                jobs.append(replace(job, selections=self.label_log.selections(key)))
+                job = Job(
+                    self.root,
+                    video,
+                    key,
+                    tuple(spans),
+                    self.recipe.max_seconds,
+                    selections=self.label_log.selections(key),
+                    crop_bars=self.recipe.crop_bars,
+                    encoder=self.encoder,
+                )
+                jobs.append(job)
         results = {job.video_id: result for job, result in standardize_all(jobs, self.executor)}
         built = []
         # In the jobs' own order, so that no file depends on which worker finished first.

@@ -19,8 +19,10 @@ from cvtool.builders.faults import nothing_built, print_faults, without_machine_
 from cvtool.builders.manifest import licences
 from cvtool.builders.regeneration import choose_recipe, remember_location, storable
 from cvtool.builders.summary import BuildSummary, losses, tabulate
+from cvtool.errors import UsageError
 from cvtool.execution import Executor
-from cvtool.schemas.dataset import writing
+from cvtool.media.encode import encoder_named, require_nvenc
+from cvtool.schemas.dataset import MEDIA, DatasetWriter, read_info, writing
 from cvtool.schemas.flags import flagged_reviews
 from cvtool.schemas.records import DatasetInfo, Skipped
 from cvtool.templates.balance import text_gap
@@ -31,7 +33,13 @@ BENCHMARK = "dsi"
 
 
 def build(out: Path | None, given: Mapping[str, Any], executor: Executor) -> BuildSummary:
-    out, recipe = choose_recipe(DsiRecipe, BENCHMARK, out, given)
+    # Like --jobs, the encoder belongs to the machine, and so stays out of the recipe.
+    fields = dict(given)
+    encoder = encoder_named(fields.pop("encoder", "x264"))
+    if encoder == "nvenc" and not executor.is_remote:
+        require_nvenc()
+    out, recipe = choose_recipe(DsiRecipe, BENCHMARK, out, fields)
+    recipe = _framed_as_before(recipe, out)
     templates = load_templates(recipe.templates)
     videos, skipped = discover(recipe, out) if recipe.sources else (rendered_videos(recipe), [])
     tables = LabelTables(recipe.labels, videos)
@@ -44,7 +52,7 @@ def build(out: Path | None, given: Mapping[str, Any], executor: Executor) -> Bui
     )
     with writing(out, info) as writer:
         label_log = LabelLog(writer.stored_labels())
-        maker = AssetMaker(out.absolute(), recipe, tables, label_log, executor)
+        maker = AssetMaker(out.absolute(), recipe, tables, label_log, executor, encoder=encoder)
         maker.make(ordered)
         tracked = label_by_tracker(maker)
         asked = ask_all(tracked.assets, tracked.labels, templates, recipe)
@@ -62,6 +70,25 @@ def build(out: Path | None, given: Mapping[str, Any], executor: Executor) -> Bui
         # A jittery clip's files stay, or every rebuild would encode them again to learn as much.
         remove_unused_media(out, maker.assets)
     return _summary(out, maker.encoded, tracked, asked, skipped)
+
+
+def _framed_as_before(recipe: DsiRecipe, out: Path) -> DsiRecipe:
+    """Labels hold boxes in a clip's pixels, so a folder's clips are never cropped anew."""
+    stored = read_info(out)
+    if stored is None or stored.benchmark != BENCHMARK:
+        return recipe
+    # A recipe without the field is from a version that never cropped.
+    before = bool(stored.recipe.get("crop_bars"))
+    if "crop_bars" not in recipe.model_fields_set:
+        return recipe.model_copy(update={"crop_bars": before})
+    has_clips = DatasetWriter(out, stored).has_assets() or any(out.glob(f"{MEDIA}/*/*.mp4"))
+    # The recipe is empty while a published one, which decides this, is being followed.
+    if recipe.crop_bars != before and stored.recipe and has_clips:
+        raise UsageError(
+            f"{out}: its clips were made with --{'crop' if before else 'keep'}-bars, and boxes "
+            "drawn on them would not fit others. Give --out a new folder."
+        )
+    return recipe
 
 
 def _summary(

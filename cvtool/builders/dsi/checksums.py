@@ -41,6 +41,9 @@ def _checksum(footage: Footage, known: dict[str, str]) -> str | InputError:
     try:
         key = stat_fingerprint(footage.files)
         if key not in known:
+            if not all(file.is_file() for file in footage.files):
+                # Reading a pipe would wait for ever.
+                return InputError("is not an ordinary file. Save the video to one.")
             known[key] = footage.sha256()
     except OSError as error:
         return InputError(f"cannot be read ({error.strerror}). Check the file, or its link.")

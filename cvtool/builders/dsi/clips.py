@@ -9,15 +9,16 @@ from pydantic import BaseModel, ValidationError
 
 from cvtool.builders.dsi.cutting import Take
 from cvtool.builders.dsi.video import Excerpt, SourceVideo
-from cvtool.files.atomic import file_sha256, write_text
-from cvtool.media.encode import write_variants
+from cvtool.files.atomic import SCRATCH_NAME, file_sha256, write_text
+from cvtool.media.encode import Encoder, write_variants
 from cvtool.media.timing import constant_rate
 from cvtool.schemas.dataset import CACHE, MEDIA
 from cvtool.schemas.records import VARIANTS, Asset, MediaFile, Variant
 
 M = TypeVar("M", bound=BaseModel)
 
-# Raise this when the same input would give other media or other source labels.
+# Raise this when stored clips or source labels are wrong, and must all be made again. A better
+# encoding is no such case: people and models have already answered on the stored clips.
 STANDARD = 1
 CLIP_ID = r"(?P<video_id>[0-9a-f]{16})-\d{6,}-\d{6,}"
 
@@ -70,7 +71,9 @@ class Clip(BaseModel):
         )
 
 
-def store_clip(root: Path, video_id: str, take: Take, threads: int) -> tuple[Clip, bool]:
+def store_clip(
+    root: Path, video_id: str, take: Take, threads: int, encoder: Encoder = "x264"
+) -> tuple[Clip, bool]:
     """The clip, and whether it had to be encoded."""
     excerpt = take.excerpt
     clip_id = f"{video_id}-{excerpt.first_frame:06d}-{excerpt.last_frame:06d}"
@@ -79,7 +82,8 @@ def store_clip(root: Path, video_id: str, take: Take, threads: int) -> tuple[Cli
         return clip, False
     rate, order = constant_rate(take.times, take.end, take.nominal_rate)
     names = {variant: f"{MEDIA}/{variant}/{clip_id}.mp4" for variant in VARIANTS}
-    write_variants(take.store, order, rate, {v: root / name for v, name in names.items()}, threads)
+    paths = {variant: root / name for variant, name in names.items()}
+    write_variants(take.store, order, rate, paths, threads, encoder)
     clip = Clip(
         id=clip_id,
         excerpt=excerpt,
@@ -97,8 +101,10 @@ def store_clip(root: Path, video_id: str, take: Take, threads: int) -> tuple[Cli
 def remove_unused_media(root: Path, assets: Sequence[Asset]) -> None:
     """Delete clips that cvtool made and no asset needs. Other files are left alone."""
     needed = {asset.id for asset in assets}
-    for file in (root / MEDIA).glob("*/*.mp4"):
-        if re.fullmatch(CLIP_ID, file.stem) and file.stem not in needed:
+    for file in (root / MEDIA).glob("*/*"):
+        is_clip = file.suffix == ".mp4" and re.fullmatch(CLIP_ID, file.stem)
+        # A crash stops the other workers too, perhaps part-way through a file.
+        if (is_clip and file.stem not in needed) or SCRATCH_NAME.fullmatch(file.name):
             file.unlink()
 
 

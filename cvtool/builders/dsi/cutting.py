@@ -17,6 +17,7 @@ HEIGHT = 480
 MIN_SHOT_SECONDS = 0.5
 # Half an hour at 30 frames a second, or 33 GB of temporary space.
 MAX_CLIP_FRAMES = 54_000
+MAX_CLIP_SECONDS = 3600
 # People round times, so a frame this close to a span's edge is on it.
 _ROUNDING = Fraction(5, 1000)
 
@@ -34,6 +35,14 @@ class Span(NamedTuple):
 WHOLE = Span()
 
 
+def refuse_long_clip(frames: float, seconds: float | Fraction) -> None:
+    if frames > MAX_CLIP_FRAMES or seconds > MAX_CLIP_SECONDS:
+        raise InputError(
+            f"a clip is over the limit of {MAX_CLIP_FRAMES:,} frames or one hour. "
+            "Give its label a start and an end that are closer together."
+        )
+
+
 class Take:
     """The frames of one clip, gathered as they are decoded."""
 
@@ -45,11 +54,7 @@ class Take:
         self.end = first.time
 
     def add(self, frame: TimedFrame, picture: Pixels) -> None:
-        if len(self.times) >= MAX_CLIP_FRAMES or frame.time - self.start > 3600:
-            raise InputError(
-                f"a clip is over the limit of {MAX_CLIP_FRAMES:,} frames or one hour. "
-                "Give its label a start and an end."
-            )
+        refuse_long_clip(len(self.times) + 1, frame.time - self.start)
         self.store.append(picture)
         self.times.append(frame.time)
         self.end = _end_of(frame)

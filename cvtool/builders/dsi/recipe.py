@@ -16,6 +16,7 @@ class DsiRecipe(Recipe):
     templates: Paths = Field(default_factory=list)
     quotas: Annotated[dict[str, int], BeforeValidator(parse_quotas)] = Field(default_factory=dict)
     max_seconds: float = Field(10.0, ge=0.5, description="The cap on an unlabelled shot.")
+    crop_bars: bool = Field(True, description="Fixed once the folder has clips.")
     pose_format: Annotated[str, AfterValidator(check_format)] = "auto"
     rest_within: float = Field(0.0, ge=0, description="In the pose files' own unit.")
     balance: bool = False

@@ -1,6 +1,7 @@
 """The work on one video: decode it once, store its clips, and read its source's labels."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import math
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -8,11 +9,21 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from cvtool.builders.dsi.clips import Clip, cache_path, read_cached, store_clip
-from cvtool.builders.dsi.cutting import MIN_SHOT_SECONDS, Span, Take, cut_shots, cut_spans
-from cvtool.builders.dsi.video import Excerpt, SourceVideo, Statement
+from cvtool.builders.dsi.cutting import (
+    MIN_SHOT_SECONDS,
+    Span,
+    Take,
+    cut_shots,
+    cut_spans,
+    refuse_long_clip,
+)
+from cvtool.builders.dsi.video import Excerpt, SourceVideo, Statement, VideoFile
 from cvtool.errors import InputError
 from cvtool.execution import Executor
 from cvtool.files.atomic import write_text
+from cvtool.media.bars import decode_without_bars
+from cvtool.media.decode import estimate_length
+from cvtool.media.encode import Encoder
 from cvtool.media.frames import TimedFrame
 from cvtool.media.timing import constant_rate
 from cvtool.progress import progress
@@ -22,6 +33,8 @@ from cvtool.seeding import digest
 
 # A span may end this long after its video, since people round up.
 _OVERSHOOT_SECONDS = 1.0
+# A span shorter than this cannot hold too many frames, even at 240 a second.
+_SURELY_SHORT_SECONDS = 200
 
 
 @dataclass(frozen=True)
@@ -35,6 +48,9 @@ class Job:
     threads: int = 1
     # By the id that a clip would have, what annotators decided to keep of it.
     selections: Mapping[str, Selection] = field(default_factory=dict)
+    # The same for as long as the folder has clips, and so no part of the fingerprint.
+    crop_bars: bool = False
+    encoder: Encoder = "x264"
 
     def fingerprint(self) -> str:
         labels = self.video.labels and self.video.labels.fingerprint()
@@ -84,7 +100,7 @@ def standardize_all(
 
 def standardize(job: Job) -> Standardized:
     result = Standardized(fingerprint=job.fingerprint())
-    with closing(job.video.footage.frames()) as decoded:
+    with closing(_frames(job)) as decoded:
         frames = _Counted(decoded)
         if job.spans:
             _store_spans(job, frames, result)
@@ -97,6 +113,24 @@ def standardize(job: Job) -> Standardized:
     receipt = result.model_dump_json(exclude={"encoded"}, exclude_none=True)
     write_text(cache_path(job.root, "videos", job.video_id), receipt)
     return result
+
+
+def _frames(job: Job) -> Generator[TimedFrame, None, None]:
+    footage = job.video.footage
+    if not isinstance(footage, VideoFile):
+        return footage.frames()
+    _refuse_long_spans(footage.path, job.spans)
+    return decode_without_bars(footage.path) if job.crop_bars else footage.frames()
+
+
+def _refuse_long_spans(path: Path, spans: Sequence[Span]) -> None:
+    """At once, where cutting would find out only after it had stored gigabytes of frames."""
+    bounds = [(span.start or 0, math.inf if span.end is None else span.end) for span in spans]
+    if any(end - start > _SURELY_SHORT_SECONDS for start, end in bounds):
+        frames, seconds = estimate_length(path)
+        longest = max(min(end, seconds) - start for start, end in bounds)
+        if longest > 0:
+            refuse_long_clip(frames * longest / seconds, longest - seconds / frames)
 
 
 class _Counted:
@@ -178,7 +212,7 @@ def _store_trimmed(job: Job, take: Take, trim: tuple[int, int], result: Standard
 
 
 def _store_whole(job: Job, take: Take, result: Standardized) -> str:
-    clip, is_new = store_clip(job.root, job.video_id, take, job.threads)
+    clip, is_new = store_clip(job.root, job.video_id, take, job.threads, job.encoder)
     result.clips[clip.id] = clip
     result.encoded += is_new
     return clip.id
