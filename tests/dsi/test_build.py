@@ -13,7 +13,9 @@ import psutil
 import pytest
 
 import cvtool
+from cvtool.builders.api import BUILDERS
 from cvtool.errors import CvtoolError
+from cvtool.execution import ProcessPool
 from cvtool.schemas.published import json_schemas
 from tests.dsi.footage import build, numbered, right_codes, tiny_video, write_video
 from tests.support import read_jsonl, run_cvtool
@@ -161,6 +163,25 @@ def test_a_bare_rebuild_follows_the_recipe_and_redoes_only_what_changed(project)
     assert cvtool.build("dsi", out=out).counts["encoded"] == 2
     assert damaged.read_bytes() == before[damaged.relative_to(out).as_posix()]
     assert len(stamps(out)) == 12
+
+
+def test_a_changed_label_or_template_opens_no_video(project):
+    class Idle(ProcessPool):
+        def _run(self, work, jobs):
+            assert list(jobs) == []
+            yield from ()
+
+    out = build_project(project).root
+    made = stamps(out)
+    (project / "labels.csv").write_text(HEADER + "a.mp4,up,none\nb,left,none\n")
+    for wording in ("Which way?", "Where to?"):
+        template = project / "mine.yaml"
+        template.write_text(f"id: camera_motion\nextends: camera_motion\nquestions: ['{wording}']")
+        summary = BUILDERS.get("dsi")(out, {"templates": template}, Idle())
+        dataset = cvtool.load(out)
+        assert {item.question for item in dataset.items} == {wording}
+        assert std_answers(dataset) == {"a.mp4": "move:up", "b.mp4": "move:left"}
+        assert (summary.counts["encoded"], stamps(out)) == (0, made)
 
 
 def test_labels_are_replaced_and_withdrawn_but_never_lost(project, caplog):

@@ -130,7 +130,7 @@ def _refuse_long_spans(path: Path, spans: Sequence[Span]) -> None:
         frames, seconds = estimate_length(path)
         longest = max(min(end, seconds) - start for start, end in bounds)
         if longest > 0:
-            refuse_long_clip(frames * longest / seconds, longest - seconds / frames)
+            refuse_long_clip(frames * longest / seconds, longest - _OVERSHOOT_SECONDS)
 
 
 class _Counted:
