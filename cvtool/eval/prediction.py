@@ -4,6 +4,9 @@ from pydantic import PositiveInt
 
 from cvtool.schemas.records import Record
 
+# In characters, with its reasoning. Even if each is escaped, the line can be read back.
+MAX_REPLY = 10_000_000
+
 
 class Prediction(Record):
     """Other tools need write only `id` and `response`."""

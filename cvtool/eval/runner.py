@@ -11,7 +11,7 @@ from itertools import islice
 from cvtool.errors import CvtoolError
 from cvtool.eval.models import Reply, Request, RequestFailed, TryAgain
 from cvtool.eval.plan import Plan
-from cvtool.eval.prediction import Prediction
+from cvtool.eval.prediction import MAX_REPLY, Prediction
 from cvtool.eval.run_folder import RunFolder
 from cvtool.progress import progress
 from cvtool.schemas.records import Item
@@ -188,6 +188,8 @@ class Runner:
         self, item: Item, request: Request, attempt: int, reply: Reply | RequestFailed
     ) -> Prediction:
         fields = self._plan.stamp(item) | {"attempt": attempt if self._plan.attempts > 1 else None}
+        if isinstance(reply, Reply) and len(reply.text) + len(reply.reasoning or "") > MAX_REPLY:
+            reply = RequestFailed(f"the reply is over the limit of {MAX_REPLY:,} characters")
         if isinstance(reply, RequestFailed):
             return Prediction(**fields, error=_storable(str(reply)) or "the request failed")
         return Prediction(

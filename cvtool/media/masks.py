@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 
 from cvtool.errors import InputError
 from cvtool.media.rasters import (
-    MAX_PIXELS,
     TIFF_SUFFIXES,
     open_picture,
     open_raster,
     palette_of,
+    refuse_large,
 )
 from cvtool.media.runs import joint_runs
 from cvtool.schemas.seg import IGNORE, Colour
@@ -138,13 +138,15 @@ def read_mask(path: str) -> StoredMask:
 
 def _read_array(path: str) -> NDArray[Any]:
     try:
-        array = np.load(path, mmap_mode="r", allow_pickle=False)
-    except (OSError, ValueError, EOFError) as error:
+        # Not `np.load`, which would also open an archive under this name.
+        array = np.lib.format.open_memmap(path, "r")
+    except (OSError, ValueError, EOFError, OverflowError) as error:
         raise InputError(f"{path}: is not an array of numbers ({error}). Save it again.") from None
     pixels = array[0] if array.ndim == 3 and len(array) == 1 else array
-    if pixels.ndim != 2 or not 0 < pixels.size <= MAX_PIXELS or pixels.dtype.kind not in "buif":
+    if pixels.ndim != 2 or not pixels.size or pixels.dtype.kind not in "buif":
         raise InputError(
             f"{path}: is {array.dtype} of shape {array.shape}. Save one class id for each pixel, "
             "as the argmax of the scores."
         )
+    refuse_large(path, *pixels.shape)
     return np.array(pixels, np.uint8 if pixels.dtype == bool else None)

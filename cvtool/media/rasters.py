@@ -20,6 +20,8 @@ IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".webp", *TIFF_SUFFIXES)
 # For what is decoded whole, and for each side of what is read by windows.
 MAX_PIXELS = 160_000_000
 MAX_TIFF_SIDE = 200_000
+# What a TIFF may unpack to at once: the pixels that are asked for, or one of its strips or tiles.
+MAX_TIFF_BYTES = 8 * MAX_PIXELS
 
 _FORMATS = ("PNG", "JPEG", "BMP", "WEBP", "TIFF")
 _GDAL_CACHE_BYTES = 128 * 2**20
@@ -108,6 +110,9 @@ class _Tiff(Raster):
         self.dtype, self.nodata = np.dtype(file.dtypes[0]), file.nodata
         if max(self.size) > MAX_TIFF_SIDE:
             raise InputError(f"{path}: is over the limit of {MAX_TIFF_SIDE:,} px a side. Split it.")
+        rows, columns = file.block_shapes[0]
+        together = 1 if file.interleaving and file.interleaving.name == "band" else self.bands
+        self._refuse_heavy(rows * columns * together)
         if file.colorinterp[0].name == "palette":
             table = file.colormap(1)
             self.palette = np.array([table[index][:3] for index in sorted(table)], np.uint8)
@@ -117,11 +122,21 @@ class _Tiff(Raster):
 
     def read(self, window: Window | None = None, bands: Sequence[int] = ()) -> NDArray[Any]:
         x, y, width, height = window or (0, 0, *self.size)
-        _refuse_large(self.path, width, height)
+        refuse_large(self.path, width, height)
+        self._refuse_heavy(width * height * (len(bands) or self.bands))
         return self._read(bands, window=((y, y + height), (x, x + width)))
 
     def sample(self, bands: Sequence[int], side: int = 1024) -> NDArray[Any]:
-        return self._read(bands, out_shape=(min(side, self.size[1]), min(side, self.size[0])))
+        height, width = min(side, self.size[1]), min(side, self.size[0])
+        self._refuse_heavy(width * height * (len(bands) or self.bands))
+        return self._read(bands, out_shape=(height, width))
+
+    def _refuse_heavy(self, values: int) -> None:
+        if values * self.dtype.itemsize > MAX_TIFF_BYTES:
+            raise InputError(
+                f"{self.path}: is over the limit of {MAX_TIFF_BYTES / 10**9} GB unpacked at once. "
+                "Save it as a tiled TIFF, with only the bands that are needed."
+            )
 
     def _read(self, bands: Sequence[int], **where: Any) -> NDArray[Any]:
         try:
@@ -156,14 +171,15 @@ def _rasterio() -> Iterator[Any]:
 
 
 @contextmanager
-def open_picture(path: Path | str) -> Iterator[Image.Image]:
-    """Decoded by Pillow, with its faults as ours."""
+def open_picture(path: Path | str, *, decoded: bool = True) -> Iterator[Image.Image]:
+    """Opened by Pillow, with its faults as ours. Its size and tags need no decoding."""
     try:
         with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
             image = Image.open(path, formats=_FORMATS)
         with image:
-            _refuse_large(path, *image.size)
-            image.load()
+            refuse_large(path, *image.size)
+            if decoded:
+                image.load()
             yield image
     except Image.DecompressionBombError:
         raise _too_large(path) from None
@@ -177,7 +193,7 @@ def palette_of(image: Image.Image) -> NDArray[np.uint8]:
     return np.array(image.getpalette() or [], np.uint8).reshape(-1, 3)
 
 
-def _refuse_large(path: Path | str, width: int, height: int) -> None:
+def refuse_large(path: Path | str, width: int, height: int) -> None:
     if width * height > MAX_PIXELS:
         raise _too_large(path)
 

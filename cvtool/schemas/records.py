@@ -1,6 +1,6 @@
 """The records that every benchmark shares: one class for each file of a dataset folder."""
 
-from pathlib import PurePosixPath, PureWindowsPath
+import re
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
@@ -26,14 +26,19 @@ def is_reversed(variant: Variant) -> bool:
     return variant in ("reverse", "reverse_hflip")
 
 
-def _stays_inside(path: str) -> str:
-    for parsed in (PurePosixPath(path), PureWindowsPath(path)):
-        if parsed.anchor or ".." in parsed.parts:
-            raise ValueError(f"{path!r} must be a relative path that stays inside the folder")
+# A root, a drive or a step up, on any system, or a character that no system takes.
+_LEAVES = re.compile(r"^[/\\]|^.:|(?:^|[/\\])\.\.(?:[/\\]|$)|\x00")
+MAX_PATH_CHARACTERS = 1024
+
+
+def stays_inside(path: str) -> str:
+    """Raises ValueError."""
+    if _LEAVES.search(path) or len(path) > MAX_PATH_CHARACTERS:
+        raise ValueError(f"{path[:200]!r} must be a relative path that stays inside the folder")
     return path
 
 
-InsidePath = Annotated[str, AfterValidator(_stays_inside)]
+InsidePath = Annotated[str, AfterValidator(stays_inside)]
 
 
 class Record(BaseModel):
@@ -132,6 +137,10 @@ class Item(Record):
     def _answer_is_offered(self) -> Self:
         if self.answer_type == "choice" and len(self.options) > len(LETTERS):
             raise ValueError(f"a question has at most {len(LETTERS)} options")
+        if self.answer_type == "mask":
+            # A predicted mask is stored under its item's id.
+            stays_inside(self.id)
+            stays_inside(str(self.answer))
         letters = list(LETTERS[: len(self.options)])
         if self.answer_type == "choice" and self.answer not in letters:
             raise ValueError(f"the answer {self.answer!r} is not one of {', '.join(letters)}")

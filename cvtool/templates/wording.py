@@ -9,15 +9,22 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from cvtool.errors import choices_hint
 
 FILTERS = ("capitalize", "lower", "title", "upper")
+MAX_TEXT_CHARACTERS = 5000
+_MOST_FILTERS = 20
 
 _ENVIRONMENT = ImmutableSandboxedEnvironment(undefined=StrictUndefined)
 
 
 def check_text(text: str, names: Collection[str]) -> set[str]:
     """The names that the text uses. Raises ValueError if it holds anything else."""
+    if len(text) > MAX_TEXT_CHARACTERS:
+        raise ValueError(f"{text[:80]!r} is over the limit of {MAX_TEXT_CHARACTERS:,} characters")
+    # Each filter of a chain is one level of the code that Jinja compiles.
+    if text.count("|") > _MOST_FILTERS and "{" in text:
+        raise ValueError(f"{text[:80]!r} has over {_MOST_FILTERS} filters")
     try:
         tree = _ENVIRONMENT.parse(text)
-    except (TemplateSyntaxError, RecursionError) as error:
+    except (TemplateSyntaxError, RecursionError, ValueError) as error:
         raise ValueError(f"{text[:80]!r} cannot be read ({error})") from None
     used = set()
     for node in tree.find_all(nodes.Node):

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
+from cvtool.files.text import byte_lines
 from cvtool.schemas.records import Record, explain
 from cvtool.verification.findings import Findings
 
@@ -19,7 +20,7 @@ def sound_records(path: Path, kind: type[R], findings: Findings) -> Iterator[tup
     try:
         with path.open("rb") as file:
             end = 0
-            for number, line in enumerate(file, 1):
+            for number, line in enumerate(byte_lines(file, path), 1):
                 end += len(line)
                 if not (line := line.removeprefix(_BOM)).strip():
                     continue

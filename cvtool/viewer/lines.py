@@ -7,6 +7,8 @@ from typing import Any
 
 from pydantic_core import from_json
 
+from cvtool.files.text import byte_lines
+
 
 class Lines:
     """Holds the file open, so that a build which replaces it leaves these offsets true."""
@@ -21,7 +23,7 @@ class Lines:
     def scan(self, key: str) -> Iterator[tuple[int, dict[str, Any]]]:
         """Each object with its offset, once. `get` then finds it by its text under `key`."""
         end = 0
-        for line in self._file or ():
+        for line in byte_lines(self._file, self.path) if self._file else ():
             end += len(line)
             if not (line := line.removeprefix(b"\xef\xbb\xbf")).strip():
                 continue

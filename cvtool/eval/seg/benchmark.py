@@ -15,8 +15,9 @@ from cvtool.eval.protocols import DEFAULT, OFFICIAL
 from cvtool.eval.seg.frame import Frame
 from cvtool.eval.selection import Selection
 from cvtool.files.atomic import file_sha256
+from cvtool.files.text import byte_lines
 from cvtool.schemas import dataset
-from cvtool.schemas.records import Item, explain
+from cvtool.schemas.records import Item, explain, stays_inside
 from cvtool.schemas.seg import BENCHMARK, MODALITY_NAMES, SegSet, Tile
 
 T = TypeVar("T")
@@ -132,7 +133,7 @@ def _frames(path: Path, sets: dict[str, SegSet]) -> Iterator[Frame]:
         return cast(T, known.setdefault(value, value))
 
     with path.open("rb") as file:
-        for number, line in enumerate(file, 1):
+        for number, line in enumerate(byte_lines(file, path), 1):
             if line.isspace():
                 continue
             try:
@@ -143,7 +144,7 @@ def _frames(path: Path, sets: dict[str, SegSet]) -> Iterator[Frame]:
                     raise KeyError(item["category"])
                 tags = known.setdefault(tuple(tags.items()), tags)
                 yield Frame(
-                    id=item["id"],
+                    id=stays_inside(item["id"]),
                     category=tags["dataset"],
                     modality=tags["modality"],
                     split=shared(item["split"]),
@@ -151,8 +152,8 @@ def _frames(path: Path, sets: dict[str, SegSet]) -> Iterator[Frame]:
                     scene=scene,
                     place=scene if place == scene else place,
                     input=item["input"],
-                    image=item["media"][0],
-                    mask=item["answer"],
+                    image=stays_inside(item["media"][0]),
+                    mask=stays_inside(item["answer"]),
                     names=tuple(facts["names"]),
                     size=shared(tuple(facts["size"])),
                     window=shared(tuple(facts["window"])),

@@ -17,6 +17,8 @@ from cvtool.export.context import Export
 from cvtool.export.labels import published_labels, video_id
 from cvtool.files.text import read_text
 from cvtool.schemas.records import Label
+from cvtool.templates.catalogue import load_templates
+from cvtool.templates.crossview.definition import load_templates as load_pair_templates
 
 _USAGE = """\
 This holds no media. With your own copy of the sources, this builds the same items, and lists any \
@@ -49,7 +51,7 @@ def write(export: Export) -> None:
         built_with=info.built_with,
         sources={source["kind"]: home(source["kind"]) for source in info.recipe.get("sources", [])},
         options={name: value for name, value in info.recipe.items() if name not in PATH_OPTIONS},
-        templates=list(_templates(export.original.root, info.recipe.get("templates", []))),
+        templates=list(_templates(export, info.recipe.get("templates", []))),
     )
 
     def texts() -> Iterator[str]:
@@ -83,8 +85,12 @@ def _lines(export: Export) -> Iterator[Line]:
         yield Line(item=ListedItem.of(row.item))
 
 
-def _templates(root: Path, names: list[str]) -> Iterator[str]:
-    for path in (root / name for name in names):
+def _templates(export: Export, names: list[str]) -> Iterator[str]:
+    paths = [export.original.root / name for name in names]
+    # dataset.json may name any file, and only templates are to be published.
+    load = load_templates if export.benchmark == "dsi" else load_pair_templates
+    load(filter(Path.exists, paths))
+    for path in paths:
         if not path.exists():
             raise CvtoolError(f"{path}: is a template of this dataset, and is gone. Restore it.")
         for file in sorted(path.iterdir()) if path.is_dir() else [path]:

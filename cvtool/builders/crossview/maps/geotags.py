@@ -14,6 +14,7 @@ from cvtool.builders.crossview.photos import WIDEST_PHOTO, field_of_view, focal_
 from cvtool.errors import InputError
 from cvtool.files.tables import Row, read_table
 from cvtool.files.text import parse_number
+from cvtool.media.rasters import open_picture
 
 TABLE = "photos"
 # What a phone's GPS and compass are good for, in metres and degrees, unless the table says.
@@ -50,17 +51,11 @@ class Geotag:
 
 def read_geotag(path: Path, stated: Mapping[str, Any]) -> tuple[Geotag, str | None]:
     """With a heading from true north, or else with why there is none. `stated` overrides EXIF."""
-    try:
-        with warnings.catch_warnings(action="ignore"), Image.open(path) as image:
-            exif, xmp = (
-                image.getexif(),
-                bytes(image.info.get("xmp") or b"").decode(errors="replace"),
-            )
-            is_turned = exif.get(_ORIENTATION) in (5, 6, 7, 8)
-            width, height = image.size[::-1] if is_turned else image.size
-            tag = _from_exif(exif, width, height)
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError):
-        raise InputError(f"{path}: cannot be read as an image. Copy it again.") from None
+    with warnings.catch_warnings(action="ignore"), open_picture(path, decoded=False) as image:
+        exif, xmp = image.getexif(), bytes(image.info.get("xmp") or b"").decode(errors="replace")
+        is_turned = exif.get(_ORIENTATION) in (5, 6, 7, 8)
+        width, height = image.size[::-1] if is_turned else image.size
+        tag = _from_exif(exif, width, height)
     tag = replace(_with_photo_sphere(tag, xmp), **stated)
     if tag.latitude is None or tag.longitude is None:
         raise InputError(f"{path}: has no position. {_IN_TABLE}, or georeference it as a raster.")
@@ -156,7 +151,7 @@ def _stated(row: Row) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     for name, (low, high) in _NUMBERS.items():
         if text := row.text(name):
-            fields[name] = parse_number(text)
+            fields[name] = parse_number(text.removesuffix("°"))
             if not low <= fields[name] <= high:
                 raise ValueError(f"{name} is {text}, and must be from {low} to {high}")
     if "heading" in fields:
