@@ -63,7 +63,8 @@ def fill_disks(name: str, trial: Trial) -> int:
     faults = stopped = 0
     for pages in draw.sample(range(taken + 1, max(needed, taken + 1 + DISKS)), DISKS):
         try:
-            stopped += trial.fill_the_disk([*UNSHARE, "sh", "-c", SMALL_DISK, str(4096 * pages)])
+            launcher = [*UNSHARE, "sh", "-c", SMALL_DISK, str(4096 * pages)]
+            stopped += bool(trial.fill_the_disk(launcher))
         except AssertionError as fault:
             print(f"FAULT in {name} on a disk of {4 * pages} KiB: {fault}")
             faults += 1

@@ -51,12 +51,11 @@ def pull(
                 update_roster(workspace, exclude, include, model_account)
                 for remote in studio.projects():
                     reader.store_project(studio, remote)
-        revision = reader.revision + 1
-        workspace.labels.append(with_right_origins(workspace, revision))
-        settled = workspace.labels.append(
+        reader.append(with_right_origins(workspace, reader.revision))
+        settled = reader.append(
             label
             for video_id in list(workspace.labels)
-            for label in settle_video(workspace, reader.projects, video_id, revision)
+            for label in settle_video(workspace, reader.projects, video_id, reader.revision)
         )
         notes = [note for project in reader.projects.values() for note in project.after_pull()]
     counts = {name: reader.counts[name] for name in ("new", "edited", "unchanged", "skipped")}
@@ -67,9 +66,15 @@ class _Reader:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self.projects = projects_of(workspace)
-        self.revision = workspace.next_revision() - 1
+        self.revision = workspace.next_revision()
         self.counts: Counter[str] = Counter()
         self.problems: list[dict[str, str]] = []
+
+    def append(self, labels: Iterable[Label]) -> int:
+        """Only a write uses up a revision, so that a pull which resumes gives the same numbers."""
+        count = self._workspace.labels.append(labels)
+        self.revision += bool(count)
+        return count
 
     def store_project(self, studio: Studio, remote: RemoteProject) -> None:
         config, title = remote.state["label_config"], remote.state["title"]
@@ -124,8 +129,7 @@ class _Reader:
             )
 
     def _store(self, tasks: Iterable[dict[str, Any]], links: str) -> None:
-        self.revision += 1
-        self._workspace.labels.append(vote for raw in tasks for vote in self._votes(raw, links))
+        self.append(vote for raw in tasks for vote in self._votes(raw, links))
 
     def _votes(self, raw: dict[str, Any], links: str) -> Iterator[Label]:
         link = task_link(links, raw.get("project"), raw.get("id"))

@@ -16,7 +16,6 @@ from cvtool.eval.released import RELEASES
 from cvtool.eval.report.comparison_tables import comparison_tables
 from cvtool.eval.report.tables import Table, write_tables
 from cvtool.eval.stats.paired import add_holm, paired_comparison
-from cvtool.files.lock import locked
 from cvtool.schemas.dataset import read_records
 
 COMPARISON = "comparison.json"
@@ -56,8 +55,7 @@ def compare(
 
         result = compare_seg(stored, common_classes, without_leaks)
     if out is not None:
-        run_folder.refuse_foreign(Path(out), COMPARISON)
-        with locked(Path(out)):
+        with run_folder.taking(Path(out), COMPARISON):
             run_folder.write_json(Path(out, COMPARISON), result)
             write_tables(Path(out, run_folder.TABLES), tables_of(result))
     return result

@@ -6,7 +6,7 @@ import os
 import re
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +14,8 @@ from pydantic import ValidationError
 
 from cvtool.errors import CvtoolError
 from cvtool.eval.prediction import Prediction
-from cvtool.files.atomic import PARTIAL_SUFFIX, write_lines, write_text
-from cvtool.files.lock import LOCK_FILE, locked
+from cvtool.files.atomic import append_whole, write_lines, write_text
+from cvtool.files.lock import claimed, is_in_use
 from cvtool.files.text import read_json
 from cvtool.schemas.records import explain
 
@@ -64,15 +64,16 @@ def write_json(path: Path, content: Mapping[str, Any]) -> None:
 
 
 def refuse_foreign(folder: Path, marker: str) -> None:
-    if folder.exists() and not folder.is_dir():
-        raise CvtoolError(f"{folder}: is a file. Give --out a folder.")
-    entries = folder.iterdir() if folder.is_dir() else iter(())
-    in_use = any(e.name != LOCK_FILE and e.suffix != PARTIAL_SUFFIX for e in entries)
-    if in_use and read_marker(folder / marker) is None:
+    if is_in_use(folder) and read_marker(folder / marker) is None:
         raise CvtoolError(
             f"{folder}: holds files that this command did not write. "
             "Give --out a new or empty folder."
         )
+
+
+def taking(folder: Path, marker: str) -> AbstractContextManager[None]:
+    """Lock a folder that is new, empty, or has this marker."""
+    return claimed(folder, lambda: refuse_foreign(folder, marker))
 
 
 class RunFolder:
@@ -85,7 +86,7 @@ class RunFolder:
     @contextmanager
     def writing(self, record: Mapping[str, Any]) -> Iterator[None]:
         """Lock the folder, and store what the run is. Results of the last one are out of date."""
-        with locked(self.path):
+        with taking(self.path, RUN):
             before = read_marker(self.path / RUN)
             if before and before.get("setup_digest") != record["setup_digest"]:
                 name = re.sub(r"\W", "", str(before.get("setup_digest")))
@@ -99,7 +100,7 @@ class RunFolder:
             tables = self.path.glob(f"{TABLES}/*")
             stale += [path for path in tables if path.suffix in (".csv", ".md", ".tex")]
             stale += [path for name in (PLOTS, MAPS) for path in self.path.glob(f"{name}/*.png")]
-            for path in (*stale, *self.path.glob(f".*{PARTIAL_SUFFIX}")):
+            for path in stale:
                 path.unlink(missing_ok=True)
             self.write_record(record)
             yield
@@ -127,10 +128,10 @@ class RunFolder:
         path = self.path / PREDICTIONS if in_force else self._earlier
         data = "".join(f"{prediction.to_line()}\n" for prediction in predictions).encode()
         path.parent.mkdir(exist_ok=True)
-        with path.open("ab") as file:
-            with self._appending:
-                file.write(data)
-                file.flush()
+        with self._appending:
+            append_whole(path, data)
+        # Outside the lock, so that the workers wait for the disk together.
+        with path.open("rb+") as file:
             os.fsync(file.fileno())
 
 

@@ -25,7 +25,8 @@ def replacing(path: Path) -> Iterator[Path]:
     except OSError as error:
         # A full disk names no file, and the scratch file's name would mean nothing to the user.
         if error.errno and error.filename2 is None and error.filename in (None, str(scratch)):
-            error.filename = str(path)
+            # A library's own subclass, such as PyAV's, may not let its name be set.
+            raise OSError(error.errno, error.strerror, str(path)) from error
         raise
     finally:
         scratch.unlink(missing_ok=True)
@@ -36,8 +37,25 @@ def write_text(path: Path, text: str) -> None:
 
 
 def write_lines(path: Path, lines: Iterable[str]) -> None:
-    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="\n") as file:
+    with replacing(path) as scratch:
+        fill(scratch, lines)
+
+
+def fill(scratch: Path, lines: Iterable[str]) -> None:
+    with scratch.open("w", encoding="utf-8", newline="\n") as file:
         file.writelines(f"{line}\n" for line in lines)
+
+
+def append_whole(path: Path, data: bytes) -> None:
+    """For one writer at a time. A full disk leaves no part of `data` for more to be added to."""
+    with path.open("ab", buffering=0) as file:
+        size = file.tell()
+        try:
+            while data:
+                data = data[file.write(data) :]
+        except OSError as error:
+            file.truncate(size)
+            raise OSError(error.errno, error.strerror, str(path)) from error
 
 
 def file_sha256(path: Path) -> str:

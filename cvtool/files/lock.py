@@ -1,7 +1,7 @@
-"""One writer at a time in an output folder."""
+"""One writer at a time in an output folder, and none in a folder that is someone else's."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -11,6 +11,26 @@ from cvtool.errors import CvtoolError
 from cvtool.files.atomic import SCRATCH_NAME
 
 LOCK_FILE = ".cvtool.lock"
+# What a file manager, or a new file system, puts in a folder that is still empty to its owner.
+_NOBODYS = {LOCK_FILE, ".DS_Store", "Thumbs.db", "desktop.ini", "lost+found"}
+
+
+def is_in_use(folder: Path) -> bool:
+    """Whether it holds more than a command that was killed at its start would leave."""
+    if os.path.lexists(folder) and not folder.is_dir():
+        what = "a file" if folder.exists() else "a broken link"
+        raise CvtoolError(f"{folder}: is {what}. Give --out a folder.")
+    names = (entry.name for entry in folder.iterdir()) if folder.is_dir() else ()
+    return any(name not in _NOBODYS and not SCRATCH_NAME.fullmatch(name) for name in names)
+
+
+@contextmanager
+def claimed(folder: Path, refuse_foreign: Callable[[], None]) -> Iterator[None]:
+    """Checked before, so that a foreign folder gains no lock, and after, for a rival's sake."""
+    refuse_foreign()
+    with locked(folder):
+        refuse_foreign()
+        yield
 
 
 @contextmanager
@@ -28,10 +48,9 @@ def locked(folder: Path) -> Iterator[None]:
     try:
         _remove_half_written(folder)
         yield
-    except BaseException:
-        _remove_half_written(folder)
-        raise
     finally:
+        # Also after a success, since a worker may have died on the way.
+        _remove_half_written(folder)
         lock.release()
 
 

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,8 +12,8 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from cvtool.errors import CvtoolError
-from cvtool.files.atomic import PARTIAL_SUFFIX, file_sha256, write_lines, write_text
-from cvtool.files.lock import LOCK_FILE, locked
+from cvtool.files.atomic import file_sha256, fill, replacing, write_lines, write_text
+from cvtool.files.lock import claimed, is_in_use
 from cvtool.files.text import read_json, read_text
 from cvtool.schemas.crossview.records import BENCHMARK as CROSSVIEW
 from cvtool.schemas.crossview.records import Pair
@@ -141,11 +141,7 @@ def scan_records(path: Path, kind: type[R]) -> Iterator[tuple[int, R]]:
 @contextmanager
 def writing(root: Path, info: DatasetInfo) -> Iterator["DatasetWriter"]:
     """Take a folder that is new, empty or already this benchmark's, and lock it."""
-    _refuse_foreign(root, info.benchmark)
-    with locked(root):
-        for folder in (root, *root.glob(f"{MEDIA}/*/")):
-            for leftover in folder.glob(f".*{PARTIAL_SUFFIX}"):
-                leftover.unlink()
+    with claimed(root, lambda: _refuse_foreign(root, info.benchmark)):
         writer = DatasetWriter(root, info)
         stored = read_info(root)
         if stored is None or not stored.complete:
@@ -155,14 +151,10 @@ def writing(root: Path, info: DatasetInfo) -> Iterator["DatasetWriter"]:
 
 
 def _refuse_foreign(root: Path, benchmark: str) -> None:
-    if root.exists() and not root.is_dir():
-        raise CvtoolError(f"{root}: is a file. Give --out a folder.")
     if stored := read_info(root):
         if stored.benchmark != benchmark:
             raise CvtoolError(f"{root}: holds a {stored.benchmark} dataset. Choose another --out.")
-    elif root.is_dir() and any(
-        entry.name != LOCK_FILE and entry.suffix != PARTIAL_SUFFIX for entry in root.iterdir()
-    ):
+    elif is_in_use(root):
         raise CvtoolError(
             f"{root}: holds files that are not a cvtool dataset. Give --out a new or empty folder."
         )
@@ -197,14 +189,17 @@ class DatasetWriter:
     ) -> None:
         self.append_labels([])
         (self.root / MEDIA).mkdir(exist_ok=True)
-        for name, records in {
-            ASSETS: assets,
-            ITEMS: items,
-            SKIPPED: skipped,
-            REVIEW: review,
-        }.items():
-            write_lines(self.root / name, (record.to_line() for record in records))
-        checksums = {name: file_sha256(self.root / name) for name in (ASSETS, ITEMS)}
+        files = {ASSETS: assets, ITEMS: items, SKIPPED: skipped, REVIEW: review}
+        with ExitStack() as swaps:
+            staged = {}
+            for name, records in files.items():
+                staged[name] = swaps.enter_context(replacing(self.root / name))
+                fill(staged[name], (record.to_line() for record in records))
+            checksums = {name: file_sha256(staged[name]) for name in (ASSETS, ITEMS)}
+            stored = read_info(self.root)
+            if stored and stored.complete and stored.checksums != checksums:
+                # The files change places one by one, and a mix of two builds must not load.
+                self.write_info(self.info.model_copy(update={"complete": False}))
         self.write_info(self.info.model_copy(update={"checksums": checksums}))
 
     def write_info(self, info: DatasetInfo) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from cvtool.errors import CvtoolError
 from cvtool.files.atomic import write_text
 from cvtool.schemas.crossview.records import Pair, Scene
 from cvtool.schemas.motion import Motion
@@ -39,5 +40,9 @@ def json_schemas() -> dict[str, dict[str, Any]]:
 
 
 def write_json_schemas(folder: Path) -> None:
-    for name, schema in json_schemas().items():
-        write_text(folder / f"{name}.schema.json", json.dumps(schema, indent=2))
+    files = {folder / f"{name}.schema.json": schema for name, schema in json_schemas().items()}
+    for path in files:
+        if path.is_file() and b'"urn:cvtool:' not in path.read_bytes():
+            raise CvtoolError(f"{path}: is not cvtool's. Move it, or choose another --out.")
+    for path, schema in files.items():
+        write_text(path, json.dumps(schema, indent=2))

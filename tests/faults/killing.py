@@ -8,7 +8,7 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,6 +25,7 @@ WAYS = {
     "terminate": (signal.SIGTERM, False),
     "ctrl_c": (signal.SIGINT, True),
 }
+_SIGNALS = {**WAYS, "pause": (signal.SIGSTOP, True)}
 _REPOSITORY = Path(__file__).parents[2]
 
 
@@ -101,7 +102,7 @@ class Trial:
 
     def start(self, moment):
         (self.scratch / "counter").unlink(missing_ok=True)
-        number, group = WAYS[moment.way]
+        number, group = _SIGNALS[moment.way]
         plan = {"counter": str(self.scratch / "counter"), "folder": str(self.out)}
         plan |= {"signal": number, "group": group, **vars(moment)}
         path = os.pathsep.join([str(Path(__file__).with_name("tripwire")), str(_REPOSITORY)])
@@ -133,8 +134,20 @@ class Trial:
         self.resume()
         return status != 0
 
+    @contextmanager
+    def paused(self, write):
+        """The command stands still at that write while the block runs, and must then end well."""
+        command = self.start(Moment("pause", write))
+        try:
+            assert os.WIFSTOPPED(os.waitpid(command.pid, os.WUNTRACED)[1])
+            yield
+        finally:
+            os.killpg(command.pid, signal.SIGCONT)
+            status = command.wait(300)
+        assert status == 0, (self.scratch / "said").read_text()
+
     def fill_the_disk(self, launcher):
-        """`launcher` runs a command with too little room. Returns whether that stopped it."""
+        """`launcher` runs a command with too little room. Returns the error, if there is one."""
         self.reset()
         command = subprocess.Popen(
             [*launcher, sys.executable, "-B", "-m", "cvtool", *self.words],
@@ -155,7 +168,7 @@ class Trial:
         else:
             changed = differences(contents(self.out), self.expected)
             assert not changed, f"it succeeded, and differs in {changed}: {said}"
-        return command.returncode != 0
+        return said if command.returncode else ""
 
     def resume(self):
         self._check_nothing_partial_passes()

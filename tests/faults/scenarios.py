@@ -11,7 +11,8 @@ import cvtool
 from tests.annotation.desk import ANN, BOB, CAMERA, Desk, ticks
 from tests.dsi.footage import left_turn, numbered, tiny_video, write_video
 from tests.eval.datasets import write_dataset
-from tests.seg.fakes import Built, own_data, stripes, write
+from tests.faults.inputs import places
+from tests.seg.fakes import UTM, Built, own_data, photo, save, save_tiff, stripes, write
 
 # It notes each question that it is paid to answer.
 MODEL = """
@@ -50,7 +51,13 @@ def rebuild_dsi(folder):
 
 
 def build_crossview(folder):
-    return "build crossview --count 2"
+    flags = places(folder, 4).replace("--crops 0", "--crops 1")
+    write(folder / "cvusa/streetview/0000004.jpg", "not an image")
+    return f"build crossview {flags}"
+
+
+def build_towns(folder):
+    return "build crossview --count 1"
 
 
 def _masks(folder):
@@ -60,6 +67,8 @@ def _masks(folder):
 
 def build_seg(folder):
     write(_masks(folder) / "test/images/broken.png", "not an image")
+    save_tiff(folder / "own/test/images/map.tif", photo(), **UTM)
+    save(folder / "own/test/masks/map.png", stripes([1, 2]))
     return "build seg --source folder=own"
 
 
@@ -94,7 +103,7 @@ def pull(folder):
 SCENARIOS = {
     scenario.__name__: scenario
     for scenario in (
-        *(build_dsi, rebuild_dsi, build_crossview, build_seg),
+        *(build_dsi, rebuild_dsi, build_crossview, build_towns, build_seg),
         *(eval_choices, eval_masks, pull),
     )
 }

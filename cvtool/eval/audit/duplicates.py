@@ -57,9 +57,13 @@ def leaks(items: Sequence[Item], twins: Sequence[Mapping[str, Any]]) -> list[dic
         for group in by_place.values()
         if len(splits := sorted({item.split for item in group})) > 1
     ]
-    known = [set(leak["inputs"]) for leak in shared]
+    known: dict[str, list[set[str]]] = {}
+    for inputs in (set(leak["inputs"]) for leak in shared):
+        for name in inputs:
+            known.setdefault(name, []).append(inputs)
     return shared + [
         {"kind": "clip", "inputs": twin["inputs"], "splits": twin["splits"]}
         for twin in twins
-        if len(twin["splits"]) > 1 and not any(set(twin["inputs"]) <= each for each in known)
+        if len(twin["splits"]) > 1
+        and not any(set(twin["inputs"]) <= each for each in known.get(twin["inputs"][0], ()))
     ]

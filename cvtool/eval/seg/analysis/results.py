@@ -12,7 +12,6 @@ from cvtool.eval.notes import Notes
 from cvtool.eval.report.tables import Table, write_tables
 from cvtool.eval.seg.benchmark import SegBenchmark
 from cvtool.files.atomic import replacing
-from cvtool.files.lock import locked
 
 PathLike = str | os.PathLike[str]
 
@@ -42,7 +41,6 @@ class Results:
 @contextmanager
 def writing(name: str, out: PathLike | None, benchmark: SegBenchmark) -> Iterator[Results]:
     folder = run_folder.default_folder(benchmark.root, "analysis") if out is None else Path(out)
-    run_folder.refuse_foreign(folder, _MARKER)
-    with locked(folder):
+    with run_folder.taking(folder, _MARKER):
         run_folder.write_json(folder / _MARKER, {"run_format": run_folder.RUN_FORMAT})
         yield Results(name, folder, benchmark)
