@@ -7,6 +7,10 @@ import pytest
 from PIL import Image
 
 import cvtool
+from cvtool.schemas.crossview import transfer
+from cvtool.schemas.crossview.ground import Ground
+from cvtool.schemas.crossview.projection import column_facing
+from cvtool.schemas.crossview.records import Pair, Scene, StreetView, Thing
 from tests.crossview.places import noise, reasons, scenes
 from tests.support import read_jsonl
 
@@ -63,11 +67,11 @@ def test_a_repackaged_list_as_the_source(tmp_path):
     assert [(name, pair["split"]) for name, pair in pairs.items()] == [("0000002", "test")]
 
 
-def test_a_strip_of_another_shape_is_not_taken_for_a_full_circle(tmp_path, capsys):
+def test_a_strip_of_another_shape_is_not_taken_for_a_full_circle(tmp_path, caplog):
     root = write_cvusa(tmp_path / "cvusa", [1], strip=(1056, 224))
     with pytest.raises(cvtool.CvtoolError):
         build(tmp_path, "cvusa", root)
-    assert "may span less than 360 degrees" in capsys.readouterr().err
+    assert "may span less than 360 degrees" in caplog.text
     out, pairs, _ = build(tmp_path, "cvusa", root, panorama_span=308.57)
     assert pairs["0000001"]["street"]["fov"] == 308.57
     turns = [pair["turned_by"] for pair in read_jsonl(out / "assets.jsonl")[1:]]
@@ -122,7 +126,9 @@ def test_a_table_gives_questions_in_both_variants(tmp_path):
     # A box across the seam can be shown, and cannot be given as four numbers.
     assert answers["g2s_by_box", "b", "std"] == [350, 500, 400, 550]
     assert ("s2g_by_box", "b", "std") not in answers
-    assert {item["origin"] for item in items} == {"human"}
+    # An answer that rests on the camera too is only as good as the source's word for it.
+    origins = {item["category"]: item["origin"] for item in items}
+    assert (origins["roof_form"], origins["location"]) == ("human", "source")
 
 
 def test_boxes_of_two_objects_go_to_review(tmp_path):
@@ -171,9 +177,6 @@ def test_university(tmp_path):
 
 def test_the_real_pair_0013073(real, tmp_path):
     """Its white house lies due west, near column 300. Its road, at 62 degrees, is near 830."""
-    from cvtool.schemas.crossview.projection import column_facing
-    from cvtool.schemas.crossview.records import StreetView
-
     out, pairs, _ = build(tmp_path, "cvusa", real / "cvusa")
     assert [pair["split"] for pair in pairs.values()] == ["test", *["train"] * 5]
     pair = pairs["0013073"]
@@ -181,10 +184,10 @@ def test_the_real_pair_0013073(real, tmp_path):
     assert (camera["x"], camera["y"]) == (375, 375)
     house, road = (round(column_facing(street, camera["heading"], b)) for b in (270, 62))
     assert (house, road) == pytest.approx((300, 830), abs=10)
-    pixels = np.array(Image.open(out / pair["media"]["street"]["path"]), float)
-
-    def greenness(column, rows):
-        red, green, blue = pixels[rows, column - 8 : column + 8].mean(axis=(0, 1))
-        return green - blue
-
-    assert greenness(road, slice(170, 220)) < 8 < 20 < greenness(house, slice(170, 220))
+    whole = Ground(Pair(**pair), Scene(camera=camera))
+    white = Thing(id="a", satellite_box=(219, 357, 247, 426), street_box=(253, 128, 353, 153))
+    left, _, right, _ = transfer.street_box(whole, white)
+    assert 220 < left < 300 < right < 360
+    assert transfer.mismatch(whole, white) is None
+    other_house = white.model_copy(update={"street_box": (950, 111, 1068, 153)})
+    assert "degrees apart" in transfer.mismatch(whole, other_house)
