@@ -1,10 +1,13 @@
 """Names mapped to implementations, built in or added by other packages' entry points."""
 
+import logging
 from collections.abc import Mapping
 from importlib.metadata import EntryPoint, entry_points
 from typing import Generic, TypeVar, cast
 
 from cvtool.errors import CvtoolError, UsageError, choices_hint
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -16,6 +19,7 @@ class Registry(Generic[T]):
         self._noun = noun
         self._group = group
         self._built_in = built_in
+        self._shadowed: set[str] = set()
 
     def names(self) -> list[str]:
         return list(self._entries())
@@ -35,5 +39,11 @@ class Registry(Generic[T]):
     def _entries(self) -> dict[str, EntryPoint]:
         entries = {name: EntryPoint(name, ref, self._group) for name, ref in self._built_in.items()}
         for entry in sorted(entry_points(group=self._group), key=lambda entry: entry.name):
-            entries.setdefault(entry.name, entry)
+            first = entries.setdefault(entry.name, entry)
+            if first.value != entry.value and entry.value not in self._shadowed:
+                self._shadowed.add(entry.value)
+                log.warning(
+                    "The %s %r is %s, so %s is not used. Give its entry point another name.",
+                    *(self._noun, entry.name, first.value, entry.value),
+                )
         return entries
