@@ -22,7 +22,7 @@ def places(folder, count):
     draw = np.random.default_rng(0)
     rows = ["image,kind,roof,facade_color,satellite_box,street_box"]
     for number in range(1, count + 1):
-        save(folder / f"cvusa/bingmap/{number:07}.jpg", photo((number, 0), (96, 96)))
+        save(folder / f"cvusa/bingmap/{number:07}.jpg", photo((number, 0), (97, 97)))
         save(folder / f"cvusa/streetview/{number:07}.jpg", photo((number, 1), (352, 64)))
         bearing = draw.uniform(-150, 150)
         x, y = 48 + 30 * np.sin(np.radians(bearing)), 48 - 30 * np.cos(np.radians(bearing))
