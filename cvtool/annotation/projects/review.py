@@ -89,6 +89,8 @@ class ReviewQuestions(Project):
 
     def tasks(self) -> Iterator[Task]:
         for review in self.workspace.each_review():
+            if review.kind == FLAGGED:
+                continue  # It is still asked, so its items are shown.
             if review.asset and review.task in QUESTION_ASPECTS and not self._is_for_motion(review):
                 yield self._of_review(review)
         flagged = self.workspace.flagged()
@@ -121,7 +123,7 @@ class ReviewQuestions(Project):
             "question": f"Is this true of {about}?",
             "reason": queued_because(review.reason),
             "lines": lines,
-            "can_accept": review.kind in ("near_border", "stale_verdict", FLAGGED)
+            "can_accept": review.kind in ("near_border", "stale_verdict")
             or (review.kind == "disputed" and review.reason.startswith("its reviewers")),
             "confirms": review.kind == "near_border",
         }
