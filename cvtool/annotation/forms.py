@@ -38,19 +38,22 @@ _STYLE = """
 PHOTO_STYLE = """
 .cv-stills { display: flex; gap: 12px; align-items: flex-start; margin-bottom: 8px; }
 .cv-frame { position: relative; flex: 0 1 auto; min-width: 0; }
-.cv-frame img { display: block; max-width: 100%; max-height: 400px; }
+.cv-frame img { display: block; max-width: 100%; max-height: 460px; }
+.cv-street .cv-frame img { max-height: 380px; }
 .cv-mark { position: absolute; outline: 2px solid; }
 .cv-pose { position: absolute; width: 15%; height: 0; outline: 2px solid; transform-origin: 0 0; }
 .cv-pose::before { content: ""; position: absolute; margin: -7px; border: 7px solid;
   border-radius: 50%; }
-.cv-pair { display: grid; grid-template-columns: 470px minmax(0, 1fr); gap: 16px; }
-.cv-pair .lsf-label { margin: 0 4px 4px 0; }
+.cv-pair { display: grid; grid-template-columns: 545px minmax(0, 1fr); gap: 16px; }
+.cv-pair .lsf-label { margin: 0 4px 4px 0; font-size: 13px; padding: 0 6px; }
 .cv-pair .lsf-toolbar__group:not(:has(.lsf-tool_smart)) { display: none; }
 .cv-pair .lsf-tool__tooltip-body { display: none !important; }
 .cv-pair .cv-picture { max-width: 400px; }
 .cv-row { display: grid; grid-template-columns: 190px minmax(0, 1fr); align-items: center; }
-.cv-row h4 { margin: 0 !important; }
-.cv-asked:has(.cv-description textarea, .cv-description input) .cv-scene { display: none; }
+.cv-row :is(h3, h4, h5) { margin: 0 !important; }
+.cv-scene { margin: 8px 0; }
+.cv-pair .lsf-toolbar:not(:has(.lsf-tool_smart)) { display: none; }
+.cv-click::before, .cv-street_click::before { content: "Click for SAM"; font-size: 12px; }
 .cv-halves { grid-template-columns: repeat(2, minmax(0, 1fr)); }
 """
 

@@ -141,3 +141,74 @@ class Annotator:
         form = self.page.locator(".cv-form").bounding_box()
         assert form["y"] + form["height"] <= self.page.locator(".lsf-bottombar").bounding_box()["y"]
         assert self.page.locator(".cv-picture").is_visible()
+
+
+class PhotoAnnotator(Annotator):
+    """At the forms of `crossview`. Places are in pixels of the stored pictures."""
+
+    def _wait_for_media(self):
+        self.page.wait_for_function(
+            """() => document.querySelector('.cv-form img')
+                && [...document.querySelectorAll('.cv-form img')].every(img => img.naturalWidth)
+                && Htx.annotationStore.selected.objects.every(
+                    tag => tag.type != 'image' || (tag.imageIsLoaded && tag.stageRef))"""
+        )
+        self.page.wait_for_timeout(500)  # The canvas settles on its size.
+
+    def at(self, side, x, y):
+        """Found from the picture as the page shows it, and not from the canvas over it."""
+        picture = self.page.locator(f".cv-{side} img").first
+        area = picture.bounding_box()
+        scale = area["width"] / picture.evaluate("img => img.naturalWidth")
+        return area["x"] + x * scale, area["y"] + y * scale
+
+    def _drag(self, start, end):
+        self.page.mouse.move(*start)
+        self.page.mouse.down()
+        self.page.mouse.move(*end, steps=4)
+        self.page.wait_for_timeout(200)
+        self.page.mouse.up()
+
+    def box(self, side, key, box):
+        self.deselect()
+        self.take_label(key)
+        self._changing(self._drag, self.at(side, *box[:2]), self.at(side, *box[2:]))
+
+    def deselect(self):
+        self.page.evaluate("document.activeElement.blur()")
+        self.page.keyboard.press("Escape")
+        self.page.wait_for_function("!Htx.annotationStore.selected.selectedRegions.length")
+
+    def select(self, side, box):
+        self.deselect()
+        self.page.mouse.click(*self.at(side, (box[0] + box[2]) / 2, (box[1] + box[3]) / 2))
+        self.page.wait_for_function("Htx.annotationStore.selected.selectedRegions.length")
+
+    def describe(self, box, description=None, storeys=None, **words):
+        self.select("satellite", box)
+        for name, word in words.items():
+            self.page.check(f".cv-{name} input[name='{word}']")
+        if storeys:
+            self._changing(self.page.fill, ".cv-storeys input", str(storeys))
+        if description:
+            field = self.page.locator(".cv-description [name=description]")
+            field.fill(description)
+            self._changing(field.press, "Enter")
+
+    def delete(self, side, box):
+        self.select(side, box)
+        self._changing(self.page.keyboard.press, "Backspace")
+
+    def arrow(self, side, *points):
+        self.take_label("1")
+        for point in points:
+            self.page.mouse.move(*self.at(side, *point))
+            self.page.mouse.down()
+            self.page.wait_for_timeout(150)
+            self.page.mouse.up()
+            self.page.wait_for_timeout(800)  # Or two clicks would count as a double click.
+
+    def assert_fits(self):
+        form = self.page.locator(".cv-form").bounding_box()
+        assert form["y"] + form["height"] <= self.page.locator(".lsf-bottombar").bounding_box()["y"]
+        assert form["x"] + form["width"] <= self.page.viewport_size["width"]

@@ -38,7 +38,8 @@ _GUIDANCE = (
     "the satellite view (keys 1 to 6), and with the same label in the street view (q to y). The "
     "label is what links the two. A view may have no such object.",
     "Turn a satellite box by its handle to fit the roof. An object at both ends of a panorama "
-    "gets a box at each end. A building that others hide needs only its satellite box.",
+    "gets a box at each end. A building that others hide needs only its satellite box. To zoom, "
+    "hold Ctrl and scroll.",
     "Click a satellite box to describe its object by its looks (“the white house with a porch”), "
     "never by its place, and to give what you can tell of it. Leave the rest open. Then press "
     "Escape. Boxes that are already there are guesses: correct them, or delete them (Backspace).",
@@ -77,10 +78,12 @@ def sheet(title: str, has_sam: bool) -> Sheet:
         SIDES, ("123456", "qwertyui"), ("click", "street_click"), ("asdfgh", "zxcvbn"), strict=True
     ):
         is_street = side == "street"
-        limits = {"maxHeight": "250px" if is_street else "400px", "zoom": True}
+        limits = {"maxHeight": "220px" if is_street else "480px", "zoom": True}
         more = FEATURES if is_street else ()
+        # Not smart, or the purple tool would start as a box, and ignore clicks.
+        how = {"canRotate": not is_street, "smart": False}
         views[side] = [
-            _labels("RectangleLabels", f"{side}_box", side, keys, more, canRotate=not is_street),
+            _labels("RectangleLabels", f"{side}_box", side, keys, more, **how),
             forms.view(f"cv-{side}", tag("Image", name=side, value=f"${side}", **limits)),
         ]
         if has_sam:
@@ -95,15 +98,17 @@ def sheet(title: str, has_sam: bool) -> Sheet:
     ]
     unselected = [_choices(name, *asked, toName="street") for name, asked in OF_SCENE.items()]
     questions = [
+        # Never hidden, since Label Studio drops the answers that are.
+        forms.view("cv-scene", *unselected),
         forms.view(
             "cv-selected", *selected, visibleWhen="region-selected", whenTagName="satellite_box"
         ),
-        forms.view("cv-scene", *unselected, forms.picture()),
+        tag("View", forms.picture(), visibleWhen="no-region-selected"),
     ]
     body = forms.view(
         "cv-pair",
         forms.view("cv-cell", *views["satellite"]),
-        forms.view("cv-cell", *views["street"], forms.view("cv-asked", *questions)),
+        forms.view("cv-cell", *views["street"], *questions),
     )
     guidance = [*_GUIDANCE, *[_SAM_GUIDANCE] * has_sam]
     return Sheet(title, [body], guidance, "boxes.svg", forms.PHOTO_STYLE)

@@ -11,8 +11,10 @@ from cvtool.annotation.forms import Sheet, tag
 from cvtool.annotation.pairs import each_photo, size_in, task_on_pair
 from cvtool.annotation.project import Consensus, Project
 from cvtool.annotation.results import Result, ResultItem
+from cvtool.annotation.stills import pictures_html
 from cvtool.annotation.task import CANNOT_TELL, Answers, Task
 from cvtool.schemas.crossview.records import BENCHMARK, DRAWN_CAMERA, Camera
+from cvtool.schemas.crossview.ways import way_of
 from cvtool.schemas.records import Label
 
 # Two arrows are one if they are this close: a share of the tile's width, and degrees.
@@ -24,13 +26,14 @@ _BODY = forms.view(
         "cv-cell",
         forms.view("cv-tools", arrows.control("satellite"), forms.unsure("satellite")),
         forms.view(
-            "cv-satellite", tag("Image", name="satellite", value="$satellite", maxHeight="400px")
+            "cv-satellite", tag("Image", name="satellite", value="$satellite", maxHeight="520px")
         ),
     ),
     forms.view(
         "cv-cell",
-        forms.heading("Where was this taken, and what does its middle face?"),
-        forms.view("cv-street", tag("Image", name="street", value="$street", maxHeight="330px")),
+        forms.heading("Where was this taken, and what does its middle (the yellow line) face?"),
+        forms.view("cv-street", forms.clips()),
+        forms.heading("$guess"),
         forms.picture(),
     ),
 )
@@ -58,7 +61,14 @@ class Orientation(Project):
             yield task_on_pair(self.workspace, truth.pair, self.name, "arrows", None, **fields)
 
     def data(self, task: Task, urls: Mapping[str, str]) -> dict[str, Any]:
-        return dict(urls)
+        middle = (task.width / 2, 0, task.width / 2, task.height)
+        street = pictures_html([urls["street"]], [(middle, "#ffe10080")], size_in(task, "street"))
+        guess = ""
+        # Label Studio draws a line with no head.
+        if self.prefilled(task):
+            end = way_of(task.proposed["heading"] + 180)
+            guess = f"The line is a guess, with the camera at its {end} end."
+        return {"satellite": urls["satellite"], "clips": street, "guess": guess}
 
     def prefilled(self, task: Task) -> list[ResultItem]:
         if not (task.aided and task.proposed):

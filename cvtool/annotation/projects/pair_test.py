@@ -18,7 +18,7 @@ from cvtool.seeding import fraction
 
 
 def _drawing(control: Element) -> list[Element]:
-    target = tag("Image", name="target", value="$target", maxHeight="440px", zoom=True)
+    target = tag("Image", name="target", value="$target", maxHeight="460px", zoom=True)
     tools = forms.view("cv-tools", control, forms.unsure("target"))
     cells = (forms.view("cv-cell", forms.clips()), forms.view("cv-cell cv-target", target, tools))
     return [forms.title("$question"), forms.view("cv-pair cv-halves", *cells)]
