@@ -7,7 +7,7 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
@@ -29,7 +29,24 @@ HEIGHT = 480
 MOST_BYTES = 1.25
 VERYFAST = {"preset": "veryfast"}
 FILTERS = {"hflip": "hflip", "reverse": "reverse", "reverse_hflip": "reverse,hflip"}
+
+
+def x264(preset: str, crf: int, *params: str, tune: str = "") -> dict[str, str]:
+    joined = ":".join([*params, "cpu-independent=1"])
+    return {"preset": preset, "crf": str(crf), "x264-params": joined} | (
+        {"tune": tune} if tune else {}
+    )
+
+
 CANDIDATES: dict[str, Mapping[str, str]] = {
+    "veryfast, crf 21": x264("veryfast", 21),
+    "veryfast, crf 23": x264("veryfast", 23),
+    "veryfast for PSNR": x264("veryfast", 23, tune="psnr"),
+    "superfast for PSNR": x264("superfast", 26, tune="psnr"),
+    "superfast for PSNR, with mbtree": x264(
+        "superfast", 23, "mbtree=1:rc-lookahead=20", tune="psnr"
+    ),
+    "ultrafast, with CABAC and B-frames": x264("ultrafast", 25, "cabac=1:8x8dct=1:bframes=3"),
     "cvtool's": X264_OPTIONS,
 }
 
@@ -63,7 +80,9 @@ class Tally:
         self.cpu += sum(os.times()[:4]) - before
 
     def add(self, file: Path, source: Sequence[Pixels], variant: Variant, rate: Fraction) -> None:
-        self.size += file.stat().st_size
+        with av.open(file) as container:
+            # The picture alone: ffmpeg keeps the sound, and cvtool drops it.
+            self.size += sum(packet.size for packet in container.demux(video=0))
         with av.open(file) as container:
             if abs(container.streams.video[0].guessed_rate - rate) > 0.001:
                 raise SystemExit(f"{file} has another frame rate than its source")
@@ -72,6 +91,11 @@ class Tally:
                 truth = mirrored(picture) if is_mirrored(variant) else picture
                 self.squared_error += cv2.norm(frame.to_ndarray(), truth, cv2.NORM_L2SQR)
                 self.samples += truth.size
+
+    def absorb(self, other: "Tally") -> None:
+        self.size += other.size
+        self.squared_error += other.squared_error
+        self.samples += other.samples
 
     @property
     def psnr(self) -> float:
@@ -92,7 +116,9 @@ def by_hand(video: Path, folder: Path) -> list[Shot]:
     """What users do today. Shots last 3 s or more, since cvtool would slow a shorter one."""
     command = [sys.executable, "-m", "scenedetect", "-q", "-i", video, "-o", folder]
     command += ["-m", "3.1s", "--merge-last-scene", "list-scenes", "-s", "-f", "shots.csv"]
-    subprocess.run([*command, "split-video", "-f", "$SCENE_NUMBER"], check=True)
+    subprocess.run(
+        [*command, "split-video", "-f", "$SCENE_NUMBER"], check=True, capture_output=True
+    )
     with av.open(video) as container:
         rate = Fraction(container.streams.video[0].guessed_rate)
     shots = []
@@ -117,7 +143,9 @@ def by_cvtool(shots: Sequence[Shot], folder: Path) -> None:
 
 
 @contextmanager
-def encoder(path: Path, rate: Fraction, options: Mapping[str, str]) -> Iterator:
+def encoder(
+    path: Path, rate: Fraction, options: Mapping[str, str]
+) -> Iterator[Callable[[Pixels, int], None]]:
     with av.open(path, "w") as container:
         stream = container.add_stream("libx264", rate, dict(options))
         stream.codec_context.thread_count = 1
@@ -155,10 +183,17 @@ def compare(shots: Sequence[Shot], theirs: Tally, folder: Path) -> None:
     dataset = cvtool.load(folder / "cvtool")
     assets = {(asset.input, asset.first_frame): asset for asset in dataset.assets}
     for shot in shots:
+        pair = Tally(), Tally()
         source, media = shot.pictures(), assets[shot.video.name, shot.first].media
         for variant in VARIANTS:
-            theirs.add(shot.theirs[variant], source, variant, shot.rate)
-            ours.add(dataset.root / media[variant].path, source, variant, shot.rate)
+            pair[0].add(shot.theirs[variant], source, variant, shot.rate)
+            pair[1].add(dataset.root / media[variant].path, source, variant, shot.rate)
+        print(
+            f"{shot.video.name} from {shot.start:.1f} s: {pair[1].psnr - pair[0].psnr:+.2f} dB, "
+            f"{pair[1].size / pair[0].size:.2f} the bytes"
+        )
+        theirs.absorb(pair[0])
+        ours.absorb(pair[1])
     print(f"{len(shots)} clips, {sum(shot.stop - shot.first for shot in shots)} frames")
     for name, tally in {"scenedetect and ffmpeg": theirs, "cvtool build dsi": ours}.items():
         print(f"{name}: {tally.cpu:.1f} CPU s, {tally.psnr:.2f} dB, {tally.size / 1e6:.2f} MB")

@@ -17,8 +17,15 @@ from cvtool.files.atomic import replacing
 from cvtool.media.frames import Colour, Pixels, mirrored
 from cvtool.schemas.records import Variant, is_mirrored, is_reversed
 
+# Found with `benchmarks/video_speed.py --search`. The quick preset's one costly loss is `mbtree`,
+# which spends bits on what later frames reuse. Models read these clips, so none go on looks alone.
 # Without `cpu-independent`, x264's bytes on AVX-512 depend on what its memory held before.
-X264_OPTIONS = {"preset": "veryfast", "crf": "21", "x264-params": "cpu-independent=1"}
+X264_OPTIONS = {
+    "preset": "superfast",
+    "tune": "psnr",
+    "crf": "23",
+    "x264-params": "mbtree=1:rc-lookahead=20:b-adapt=0:partitions=none:cpu-independent=1",
+}
 NVENC_OPTIONS = {"preset": "p4", "rc": "vbr", "cq": "25", "b": "0"}
 # NVENC takes no other widths. The rare clip outside them is left to x264.
 _NVENC_WIDTHS = range(146, 4097)
