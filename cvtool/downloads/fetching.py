@@ -128,7 +128,7 @@ def _has_files_to_take(job: _Job, paths: Sequence[Path], dry_run: bool) -> bool:
     if entry.access in ("direct", "hub"):
         return presence(entry) != "yours"
     if presence(entry) in ("absent", "unfinished") and not dry_run:
-        steps = [*entry.steps, f"Run: cvtool fetch {entry.name} --from ARCHIVE"]
+        steps = [*entry.steps, f"Run: cvtool fetch {entry.name} --from ARCHIVE [--from ...]"]
         numbered = "".join(f"\n  {number}. {step}" for number, step in enumerate(steps, 1))
         raise CvtoolError(f"{entry.title or entry.name} has no open download. To get it:{numbered}")
     return False

@@ -3,6 +3,7 @@
 import io
 import json
 from collections.abc import Iterator
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -21,13 +22,14 @@ def json_entries(path: Path) -> Iterator[Any]:
         encoding = json.detect_encoding(file.read(4))
         file.seek(0)
         source = _Source(io.TextIOWrapper(file, encoding))
-        # Not `ijson.items`, whose memory grows with the square of the depth.
-        events = ijson.basic_parse(source, buf_size=_PIECE, use_float=True)
+        # Not `ijson.items`, whose memory grows with the square of the depth, and not
+        # `use_float`, with which one integer of 20 digits spoils the whole file.
+        events = ijson.basic_parse(source, buf_size=_PIECE)
         try:
             if next(events)[0] != "start_array":
                 raise ValueError("it is not a list")
             yield from _entries(events, source)
-        except ijson.JSONError as error:
+        except (ijson.JSONError, ArithmeticError) as error:
             raise ValueError(str(error).partition("\n")[0].rstrip(".")) from None
 
 
@@ -56,7 +58,7 @@ def _entries(events: Iterator[tuple[str, Any]], source: _Source) -> Iterator[Any
         if count > MAX_JSON_VALUES:
             raise ValueError(f"an entry is over the limit of {MAX_JSON_VALUES:,} values")
         if depth:
-            builder.event(event, value)
+            builder.event(event, float(value) if isinstance(value, Decimal) else value)
         if depth == 1:
             yield builder.value
             source.since_entry, count, builder = 0, 0, ijson.ObjectBuilder()

@@ -1,5 +1,6 @@
 """Questions that people flagged in the viewer. No build writes this file, so it outlasts them."""
 
+import heapq
 import logging
 import os
 from collections.abc import Iterable, Iterator
@@ -50,8 +51,9 @@ def _outside(root: Path) -> Path:
 
 def read_flags(root: Path) -> dict[str, Flag]:
     """Those in force, by group."""
-    logged = [flag for path in (root / FLAGS, _outside(root)) for flag in _read(path)]
-    latest = {flag.group: flag for flag in sorted(logged, key=lambda flag: flag.time)}
+    # Each file keeps its own order, since a line that was typed may have no time.
+    logged = heapq.merge(_read(root / FLAGS), _read(_outside(root)), key=lambda flag: flag.time)
+    latest = {flag.group: flag for flag in logged}
     return {group: flag for group, flag in latest.items() if flag.flagged}
 
 

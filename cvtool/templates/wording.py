@@ -42,7 +42,9 @@ def check_text(text: str, names: Collection[str]) -> set[str]:
 
 def _is_plain(node: nodes.Node) -> bool:
     if isinstance(node, nodes.Filter):
-        return node.name in FILTERS and not node.args
+        return node.name in FILTERS and not (
+            node.args or node.kwargs or node.dyn_args or node.dyn_kwargs
+        )
     return isinstance(node, nodes.Output | nodes.TemplateData)
 
 

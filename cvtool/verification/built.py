@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -15,15 +16,13 @@ from cvtool.schemas import dataset
 from cvtool.schemas.dataset import ASSETS, INFO, ITEMS, LABELS, REVIEW, SKIPPED, Dataset
 from cvtool.schemas.flags import FLAGS, Flag
 from cvtool.schemas.records import Item, Label, Record, Review, Skipped, explain
-from cvtool.verification.crossview import CrossviewRules
-from cvtool.verification.dsi import DsiRules
 from cvtool.verification.files import Depth, Files, check_checksum
 from cvtool.verification.findings import Findings
 from cvtool.verification.lines import records_at, sound_records
 from cvtool.verification.rules import Bundle, Rules
-from cvtool.verification.seg import SegRules
 
-RULES: dict[str, type[Rules[Any]]] = {"dsi": DsiRules, "crossview": CrossviewRules, "seg": SegRules}
+# Each in the module of its benchmark's name, which is slow to import.
+RULES = {"dsi": "DsiRules", "crossview": "CrossviewRules", "seg": "SegRules"}
 
 
 @dataclass(slots=True)
@@ -42,8 +41,9 @@ def check_built(built: Dataset, depth: Depth, executor: Executor, findings: Find
         raise CvtoolError(f"{root / INFO}: {info.benchmark!r} is not a benchmark. Upgrade cvtool.")
     findings.checked["schema"] += 1
     _check_plain_files(built, findings)
+    module = import_module(f"cvtool.verification.{info.benchmark}")
     try:
-        rules = RULES[info.benchmark](root, info, findings)
+        rules: Rules[Any] = getattr(module, RULES[info.benchmark])(root, info, findings)
     except ValidationError as error:
         findings.fault("schema", INFO, f"{explain(error)}. Restore the file.")
         findings.leave(f"assets, items, labels and media, until {INFO} is mended.")

@@ -19,12 +19,12 @@ PAGE = 50
 FLAG = "flag"
 # A tag with more values than this is searched for, and not chosen from a list.
 MOST_VALUES = 60
-MOST_BARS = 12
+MOST_BARS = 30
 _FIELDS = ("task", "category", "split", "origin", "variant", "answer_type")
 # Tags that hold a record's own text, or a name.
 _NOT_FILTERS = {"options", "source_box", "place", "site", "scene", "view_id"}
 _BOX_SHARES = {0.01: "under 1%", 0.05: "1% to 5%", 0.2: "5% to 20%"}
-_LETTER, _OPTION, _BOX, _CLASS = "Right letter", "Right option", "Box, of its picture", "Pixels"
+_LETTER, _OPTION, _BOX, _CLASS = "Right letter", "Right option", "Size of the box", "Pixels"
 
 Chosen = NDArray[np.bool_]
 

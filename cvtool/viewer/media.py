@@ -1,14 +1,19 @@
 """The files that the page may ask for: only those that a question on it has named."""
 
 import io
+import tempfile
 import threading
 from collections.abc import Callable
+from contextlib import closing
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 from cvtool.errors import InputError
+from cvtool.media.decode import VIDEO_SUFFIXES, decode_video
+from cvtool.media.encode import FrameStore, write_variants
 from cvtool.media.masks import Ids
 from cvtool.media.rasters import TIFF_SUFFIXES, read_rgb
 from cvtool.schemas.seg import IGNORE, SegSet
@@ -21,6 +26,7 @@ TYPES = {
     **dict.fromkeys((".webm", ".mkv"), "video/webm"),
     **{f".{name}": f"image/{name}" for name in ("png", "webp", "gif", "bmp")},
 }
+CONVERTED_HEIGHT = 480
 # A file, or what makes a PNG.
 Content = Path | Callable[[], bytes]
 
@@ -28,13 +34,13 @@ Content = Path | Callable[[], bytes]
 class Media:
     def __init__(self) -> None:
         self._offered: dict[str, Content] = {}
-        self._adding = threading.Lock()
+        self._converting = threading.Lock()
+        self._scratch = tempfile.TemporaryDirectory(prefix="cvtool-view-")
 
     def offer(self, content: Content, *name: object) -> str:
         """Returns its address."""
         key = digest(*name)[:24]
-        with self._adding:
-            self._offered[key] = content
+        self._offered[key] = content
         return f"media/{key}"
 
     def offer_file(self, path: Path) -> str:
@@ -45,9 +51,32 @@ class Media:
     def get(self, key: str) -> Content | None:
         return self._offered.get(key)
 
+    def converted(self, video: Path) -> Path:
+        """A copy in H.264, for a release's video in a codec that the browser lacks."""
+        copy = Path(self._scratch.name, f"{digest(str(video))}.mp4")
+        with self._converting:
+            if not copy.exists():
+                _convert(video, copy)
+        return copy
+
+    def close(self) -> None:
+        self._scratch.cleanup()
+
+
+def _convert(video: Path, copy: Path) -> None:
+    frames = decode_video(video)
+    first = next(frames)
+    size = first.width_at(CONVERTED_HEIGHT), CONVERTED_HEIGHT
+    with closing(FrameStore(*size, first.colour)) as store:
+        for frame in chain([first], frames):
+            store.append(frame.yuv(*size))
+        count = frame.index + 1
+        rate = (count / (frame.time + frame.duration)).limit_denominator(1001)
+        write_variants(store, range(count), rate, {"std": copy})
+
 
 def is_video(path: str) -> bool:
-    return TYPES.get(Path(path).suffix.lower(), "").startswith("video")
+    return Path(path).suffix.lower() in VIDEO_SUFFIXES
 
 
 def coloured(ids: Ids, classes: SegSet) -> bytes:

@@ -16,6 +16,8 @@ from cvtool.viewer.media import Media, coloured, is_video
 from cvtool.viewer.runs import Run
 from cvtool.viewer.shelf import BuiltShelf, Shelf
 
+_AS_SHOWN = "as a model sees it"
+
 Panel = dict[str, Any]
 Shape = dict[str, Any]
 Replies = Sequence[tuple[Run, Mapping[str, Any]]]
@@ -32,15 +34,20 @@ def panels_of(item: Item, asset: Any, replies: Replies, shelf: Shelf, media: Med
     if isinstance(asset, Pair):
         # Faulty facts cost the drawing, and not the question.
         with suppress(ValidationError, LookupError, TypeError):
+            # In the order in which the question names them.
+            first = "street" if item.task.startswith("view") else item.tags.get("view")
             views = [
                 panel(
                     asset.picture(side, item.variant).path,
                     side,
                     shapes=list(_labelled(item, asset, side, replies)),
                 )
-                for side in SIDES
+                for side in sorted(SIDES, key=lambda side: side != first)
             ]
-            return views + [panel(path, "as a model sees it", is_shown=True) for path in item.media]
+            if item.task == "view_image":
+                # Its options are photos, which only the figure has.
+                return [panel(path, _AS_SHOWN) for path in item.media] + views
+            return views + [panel(path, _AS_SHOWN, is_shown=True) for path in item.media]
     shown = [panel(path, shapes=[]) for path in item.media]
     if shown and item.answer_type == "box":
         shown[0]["shapes"] += [_box(box, "first") for box in [item.facts.get("draw_box")] if box]

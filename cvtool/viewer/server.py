@@ -48,8 +48,8 @@ class Server(ThreadingHTTPServer):
     request_queue_size = 64
 
     def __init__(self, viewer: Viewer, port: int) -> None:
-        super().__init__((HOST, port), _Handler)
         self.viewer = viewer
+        super().__init__((HOST, port), _Handler)
         self.url = f"http://{HOST}:{self.server_port}/"
 
     def describe(self) -> dict[str, Any]:
@@ -60,6 +60,9 @@ class Server(ThreadingHTTPServer):
             if opens_browser:
                 _open_in_browser(self.url)
             self.serve_forever()
+
+    def __exit__(self, *_: object) -> None:
+        self.server_close()
         self.viewer.close()
 
     def handle_error(self, request: Any, client_address: Any) -> None:
@@ -136,20 +139,19 @@ class _Handler(BaseHTTPRequestHandler):
                 self._send_json(viewer.about())
             case "GET", "api/search":
                 filters = {k.removeprefix("f."): v for k, v in query.items() if k.startswith("f.")}
-                page = (
-                    int(found[0])
-                    if (found := re.fullmatch(r"\d{1,9}", query.get("page", "")))
-                    else 0
+                page = re.fullmatch(r"\d{1,9}", query.get("page", ""))
+                self._send_json(
+                    viewer.search(query.get("q", ""), filters, int(page[0]) if page else 0)
                 )
-                self._send_json(viewer.search(query.get("q", ""), filters, page))
             case "GET", "api/group":
                 self._send_json(viewer.group(query.get("group", "")))
             case "GET", _ if content := viewer.media.get(name.removeprefix("media/")):
                 if isinstance(content, Path):
-                    self._send_file(content)
+                    converts = "converted" in query and content.is_file()
+                    self._send_file(viewer.media.converted(content) if converts else content)
                 else:
                     self._send(HTTPStatus.OK, "image/png", content())
-            case "GET", _ if name in {file.name for file in PAGE.iterdir()}:
+            case "GET", _ if name in {f.name for f in PAGE.iterdir() if f.suffix in _PAGE_TYPES}:
                 kind = f"{_PAGE_TYPES[Path(name).suffix]}; charset=utf-8"
                 self._send(HTTPStatus.OK, kind, (PAGE / name).read_bytes())
             case _:

@@ -17,6 +17,7 @@ from cvtool.viewer.panels import panels_of
 from cvtool.viewer.runs import open_runs
 from cvtool.viewer.shelf import open_shelf
 
+_CONDITIONS = ("viewpoint", "weather", "time_of_day")
 _ASSET_FIELDS = {"source", "start", "end", "fps", "frames", "width", "height", "window", "crs"}
 _LABEL_FIELDS = {
     *("collection", "origin", "annotator", "voters", "time", "reversed", "note"),
@@ -50,9 +51,9 @@ class Viewer:
         rows = [
             {
                 "group": item.group,
-                "title": item.input if item.answer_type == "mask" else item.question,
+                "title": _title(item),
                 "category": item.category,
-                "answer": answer_text(item),
+                "input": item.input,
                 "flagged": item.group in flagged,
             }
             for item in map(self._shelf.item, found.pop("firsts"))
@@ -84,6 +85,7 @@ class Viewer:
 
     def close(self) -> None:
         self._shelf.close()
+        self.media.close()
         for run in self._runs:
             run.close()
 
@@ -113,6 +115,13 @@ class Viewer:
             {"name": c.name, "colour": c.colour, "share": asset.class_pixels.get(n, 0) / total}
             for n, c in enumerate(self._shelf.sets[asset.dataset].classes)
         ]
+
+
+def _title(item: Item) -> str:
+    """Every mask has the same question, so its conditions stand for it."""
+    if item.answer_type != "mask":
+        return item.question
+    return ", ".join(item.tags[name] for name in _CONDITIONS if name in item.tags) or item.split
 
 
 def _label(label: Label) -> dict[str, Any]:

@@ -64,6 +64,13 @@ def test_the_official_protocol_shrinks_and_asks_again_and_drops_failures(release
     assert ours["counts"]["failed"] + ours["counts"]["missing"] == 1
 
 
+def test_replies_to_whole_images_are_not_enlarged_by_official_scoring(release, endpoint):
+    endpoint.respond = lambda call: completion(str(TRUTH))
+    cvtool.evaluate(release, model="openai:m", out="run", category="ground_to_satellite")
+    scores = cvtool.evaluate(release, predictions="run", out="again", protocol="official")
+    assert figure(scores, "box_iou") == (1, 4)
+
+
 def test_images_come_from_the_users_copy_and_are_checked_first(tmp_path, endpoint):
     release = write_release(tmp_path / "CVSBench", with_cvusa_images=False)
     with pytest.raises(cvtool.CvtoolError, match="--images"):

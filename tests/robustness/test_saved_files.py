@@ -129,6 +129,14 @@ def test_an_empty_row_of_results_keeps_its_place(tmp_path, empty):
     assert read(tmp_path, "dsi-bench results", text) == ["A", "", "C"]
 
 
+@pytest.mark.parametrize("header", ["t x y z qw qx qy qz", "#t,x,y,z, q_RS_w [], q_RS_x [],y,z"])
+def test_poses_whose_header_gives_another_order_are_refused(tmp_path, header):
+    text = SUPPLIED["tum poses"].text
+    assert read(tmp_path, "tum poses", f"t x y z qx qy qz qw\n{text}") == SUPPLIED["tum poses"].says
+    with pytest.raises(InputError, match="line 1: puts qw before qx"):
+        read(tmp_path, "tum poses", f"{header}\n{text}")
+
+
 def test_what_moves_a_classs_id_is_said(tmp_path, caplog):
     assert read(tmp_path, "class names", "Classes\nsky\n\nroad\n") == [(0, "sky"), (1, "road")]
     assert "'Classes' is read as a title" in caplog.text

@@ -41,7 +41,7 @@ def locate(prediction: Prediction, item: Item, box_format: BoxFormat) -> list[fl
 def locate_officially(prediction: Prediction, item: Item) -> list[float] | None:
     if item.answer_type == "pose":
         return locate(prediction, item, BoxFormat())  # CVSBench has no such question.
-    found = official.box(prediction.response or "", size_of(item))
+    found = official.box(prediction.response or "", size_of(item), prediction.sent_size)
     return None if found is None else list(_ordered(found))
 
 

@@ -35,11 +35,12 @@ def four_numbers(reply: str) -> list[float] | None:
     return [float(number) for number in numbers] if len(numbers) == 4 else None
 
 
-def box(reply: str, size: Size) -> list[float] | None:
-    """In pixels of the stored image, not clipped to it."""
+def box(reply: str, size: Size, sent: Size | None = None) -> list[float] | None:
+    """In pixels of the stored image, not clipped to it. `sent` is known for cvtool's own runs."""
     numbers = four_numbers(reply)
     if numbers is None or not all(map(math.isfinite, numbers)):
         return None
     if max(numbers) <= _SHARES_UP_TO:
         return [number * size[index % 2] for index, number in enumerate(numbers)]
-    return [number / min(1.0, LONGEST_SIDE / max(size)) for number in numbers]
+    longest = max(sent) if sent else LONGEST_SIDE
+    return [number / min(1.0, longest / max(size)) for number in numbers]

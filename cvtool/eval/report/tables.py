@@ -19,6 +19,7 @@ _LATEX = {
     "<": r"\textless{}",
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
+    "`": r"\textasciigrave{}",
     # After a row's end, LaTeX would read these as options of `\\`.
     "[": "{[}",
     "]": "{]}",
@@ -85,7 +86,9 @@ def latex(table: Table) -> list[str]:
     """A `table` that needs no package."""
 
     def text(cell: str) -> str:
-        return "".join(_LATEX.get(character, character) for character in one_line(cell))
+        escaped = "".join(_LATEX.get(character, character) for character in one_line(cell))
+        # TeX would join `--` into a dash, and `''` into a quotation mark.
+        return re.sub(r"([-',])(?=\1)", r"\1{}", escaped)
 
     def row(cells: Iterable[str]) -> str:
         return " & ".join(map(text, cells)) + r" \\"

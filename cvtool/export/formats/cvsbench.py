@@ -52,6 +52,10 @@ def write(export: Export) -> None:
         wrapping += isinstance(row.answer, list) and row.answer[2] > row.facts["size"][0]
     _write_config(export.folder, written)
     export.usage = _USAGE
+    if export.key:
+        export.usage += (
+            "\n\nWhere answers are withheld, send the `outputs` folder to the publisher."
+        )
     if wrapping:
         note = (
             f"{wrapping:,} box(es) cross a panorama's seam, and end beyond its width. The "

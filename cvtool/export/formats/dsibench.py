@@ -28,6 +28,10 @@ cvtool eval . --predictions outputs --protocol official
 
 Questions have two to four options. Where there are several splits, all but `test` are in `splits`.\
 """
+_WITHHELD = """\
+Where answers are withheld, `GT` is empty and a folder's name is not its clips' variant. Add each \
+table's `item_id` column to its result file, and send the four files to the publisher.\
+"""
 
 Line = dict[str, object]
 
@@ -59,7 +63,7 @@ def write(export: Export) -> None:
         export.notes.warn(note)
         export.usage += f"\n\n{note} The `category` column has the true one."
     if export.key:
-        export.usage += "\n\nWhere answers are withheld, a folder's name is not its clips' variant."
+        export.usage += f"\n\n{_WITHHELD}"
 
 
 def _write_variant(export: Export, base: str, variant: str, pairs: list[tuple[Line, Line]]) -> None:

@@ -72,7 +72,7 @@ def _place(truths: Sequence[Truth], frame: Frame, scale: float) -> Iterator[Feat
     first = truths[0].pair
     size = np.array(first.size("satellite"))
 
-    def feature(kind: str, in_pixels: Any, **properties: Any) -> Feature:
+    def feature(kind: str, in_pixels: Any, /, **properties: Any) -> Feature:
         geometry = shapely.transform(
             in_pixels, lambda points: frame.to_degrees((points - size / 2) * [scale, -scale])
         )

@@ -8,6 +8,8 @@ const VARIANTS = { std: "original", hflip: "mirrored", reverse: "reversed", reve
 const LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
 
 let stopPlaying = () => {};
+// Kept from one question to the next.
+let seesAsModel = false;
 
 export function showGroup(group, onFlag) {
   stopPlaying();
@@ -18,7 +20,7 @@ export function showGroup(group, onFlag) {
   const { items } = group;
   const isMask = items[0].answer_type === "mask";
   const isShared = items.every(({ question }) => question === items[0].question);
-  const cards = h("div", { class: `cards of-${items.length}` }, items.map((item) => card(item, isShared)));
+  const cards = h("div", { class: `cards of-${items.length}` }, items.map((item) => card(item, isShared, items.length === 1)));
   const videos = [...cards.querySelectorAll("video")];
   const player = videos.length > 0 && playInStep(videos, group.asset.fps);
   stopPlaying = player ? player.stop : () => {};
@@ -29,27 +31,27 @@ export function showGroup(group, onFlag) {
     player && player.controls,
     isMask && maskControls(group.legend),
     cards,
-    flagForm(group, onFlag),
     !isMask && factsTable(group),
     group.labels.length > 0 && [h("h3", {}, "Labels in force"), group.labels.map(label)],
     h("details", {}, h("summary", {}, "Id, tags and source"),
-      fields({ group: group.group, ...items[0].tags, ...group.asset }))));
+      fields({ group: group.group, ...items[0].tags, ...group.asset })),
+    flagForm(group, onFlag)));
 }
 
 const nameOf = (item) => item.tags.modality ?? VARIANTS[item.variant];
 
-function card(item, isShared) {
+function card(item, isShared, isAlone) {
   const shown = item.panels.filter(({ is_shown }) => is_shown);
   const option = (text, index) => h("li", { class: LETTERS[index] === item.answer && "right" }, text);
   const isChoice = item.options.length > 0;
   return h("section", { class: "card", "data-item": item.id },
-    h("h3", {}, nameOf(item)),
+    h("h3", {}, (!isAlone || item.tags.modality) && nameOf(item)),
     h("div", { class: "panels" }, item.panels.filter(({ is_shown }) => !is_shown).map(panel)),
     !isShared && h("p", { class: "question" }, item.question),
     isChoice && h("ol", { type: "A" }, item.options.map(option)),
     (!isChoice || item.answer === null) && item.answer_text && h("p", { class: "right" }, item.answer_text),
     item.replies.map(reply),
-    shown.length > 0 && h("details", { class: "shown" }, h("summary", {}, shown[0].caption),
+    shown.length > 0 && h("details", { class: "shown", open: seesAsModel, toggle: ({ target }) => (seesAsModel = target.open) }, h("summary", {}, shown[0].caption),
       shown.map((each) => panel({ ...each, caption: "" }))));
 }
 
@@ -117,7 +119,7 @@ function flagForm({ group, items, flag }, onFlag) {
       status.textContent = `Not saved: ${error.message}`;
     }
   };
-  const form = h("form", { class: "controls", submit: send(true) }, note, which,
+  const form = h("form", { class: "controls flagging", submit: send(true) }, note, which,
     h("button", { id: "flag" }, flag ? "Save the note" : "Flag for review"),
     flag && h("button", { id: "unflag", type: "button", click: send(false) }, "Take the flag off"),
     status);

@@ -2,7 +2,7 @@
 
 import { charts } from "./charts.js";
 import { showGroup } from "./detail.js";
-import { ask, byId, h, number, spoken } from "./dom.js";
+import { ask, byId, counted, h, number, spoken } from "./dom.js";
 
 const TYPING_PAUSE_MS = 120;
 
@@ -57,10 +57,11 @@ async function open(group) {
   if (turn !== openings) return;
   shown = group;
   showGroup(content, () => search());
+  byId("detail").scrollTop = 0;
 }
 
 function showList() {
-  byId("count").textContent = `${number(found.items)} items in ${number(found.groups)} groups`;
+  byId("count").textContent = `${counted(found.items, "item")} in ${counted(found.groups, "group")}`;
   const focused = document.activeElement.name;
   byId("filters").replaceChildren(...Object.entries(found.filters).map(filter));
   [...byId("filters").querySelectorAll("select")].find(({ name }) => name === focused)?.focus();
@@ -74,20 +75,23 @@ function showList() {
 
 function filter([name, counts]) {
   const chosen = state.get(`f.${name}`);
-  const options = Object.entries(counts)
-    .filter(([value, count]) => count || value === chosen)
-    .map(([value, count]) => h("option", { value, selected: value === chosen }, `${value} (${number(count)})`));
-  const choose = (event) => change(`f.${name}`, event.target.value);
   const title = name.startsWith("run ") ? name : spoken(name);
+  const option = ([value, count]) => h("option", { value, selected: value === chosen },
+    value === chosen ? `${title}: ${value}` : `${value} (${number(count)})`);
+  // A link may name a value that this dataset lacks, and the page must show why nothing is listed.
+  const options = Object.entries({ ...(chosen && { [chosen]: 0 }), ...counts })
+    .filter(([value, count]) => count || value === chosen)
+    .map(option);
+  const choose = (event) => change(`f.${name}`, event.target.value);
   return h("select", { name, "aria-label": title, class: chosen && "set", change: choose },
     h("option", { value: "" }, chosen ? `any ${title}` : title), options);
 }
 
-function row({ group, title, category, answer, flagged }) {
+function row({ group, title, category, input, flagged }) {
   return h("li", { click: reporting(() => open(group)) },
     h("button", { type: "button", title },
-      h("span", { class: "title" }, flagged && h("b", { class: "flagged" }, "flagged "), title),
-      h("small", {}, spoken(category), answer && ` · ${answer}`)));
+      h("span", { class: "title" }, flagged && h("b", { class: "flagged" }, "flagged "), h("b", {}, spoken(category)), " ", input),
+      h("small", {}, title)));
 }
 
 const turnTo = (page, opens) => change("page", page > 0 && String(page), opens);
@@ -101,13 +105,21 @@ const step = reporting(async (by) => {
 const KEYS = {
   j: () => step(1),
   k: () => step(-1),
+  " ": () => byId("play")?.click(),
+  ",": () => byId("back")?.click(),
+  ".": () => byId("forward")?.click(),
+  m: () => byId("detail").classList.toggle("bare"),
   f: () => byId("note")?.focus(),
   "/": () => byId("search").focus(),
 };
 
 addEventListener("keydown", (event) => {
-  if (event.key === "Escape") event.target.blur?.();
-  const isTyping = event.target.matches?.("input:not([type=range]), select");
+  if (event.key === "Escape") {
+    event.target.blur?.();
+    document.querySelector(".enlarged")?.click();
+  }
+  const pressed = event.key === " " ? ", summary, button:not(#rows *)" : "";
+  const isTyping = event.target.matches?.(`input:not([type=range]), select${pressed}`);
   if (isTyping || event.ctrlKey || event.metaKey || event.altKey || !Object.hasOwn(KEYS, event.key)) return;
   event.preventDefault();
   KEYS[event.key]();
@@ -133,8 +145,8 @@ function follow(address) {
 reporting(async () => {
   const { name, benchmark, release, warnings } = await ask("api/about");
   document.title = `${name}: cvtool view`;
-  byId("name").append(name, " ", h("small", {}, release ?? benchmark));
+  byId("name").append(name, " ", h("small", {}, name === (release ?? benchmark) ? "" : release ?? benchmark));
   byId("warnings").hidden = !warnings.length;
-  byId("warnings").firstChild.textContent = `${warnings.length} warning(s)`;
+  byId("warnings").firstChild.textContent = counted(warnings.length, "warning");
   byId("warnings").lastChild.append(...warnings.map((warning) => h("li", {}, warning)));
 })().then(() => follow(location.hash.slice(1)));

@@ -4,16 +4,22 @@ import { h, percent, svg } from "./dom.js";
 
 // As shares of a picture's width.
 const ARROW = 0.1;
-const LETTERING = 0.04;
+const LETTERING = 0.05;
 
 let opacity = 0.5;
 
 export function panel({ url, kind, file, caption, overlay, shapes = [] }) {
-  const failed = (source, name) => async () => {
+  const failed = (source, name, isWhole) => async () => {
     const response = await fetch(source).catch(() => null);
     const cause = response?.ok ? "This browser cannot decode it." : (await response?.json())?.error;
     figure.append(h("p", { class: "flagged" }, `${name}: ${cause ?? "The viewer has stopped."}`));
-    if (source === url) frame.hidden = true;
+    if (isWhole) frame.hidden = true;
+  };
+  // Of a clip that has sound, a browser plays the sound alone rather than fail.
+  const convertOrFail = ({ target, type }) => {
+    if (!target.hasAttribute("src") || (type === "loadedmetadata" && target.videoWidth)) return;
+    if (target.getAttribute("src") === url) target.src = `${url}?converted=1`;
+    else failed(target.src, file, true)();
   };
   const draw = ({ target: { naturalWidth: width, naturalHeight: height } }) => {
     // So that pictures in one row are equally high.
@@ -22,11 +28,11 @@ export function panel({ url, kind, file, caption, overlay, shapes = [] }) {
     if (marks.length) frame.append(svg("svg", { viewBox: `0 0 ${width} ${height}` }, marks));
   };
   const shown = kind === "video"
-    ? Object.assign(h("video", { src: url, preload: "auto", playsinline: true, error: failed(url, file) }), { muted: true })
-    : h("img", { src: url, alt: file, load: draw, error: failed(url, file) });
-  const frame = h("div", { class: "frame" }, shown,
+    ? Object.assign(h("video", { src: url, preload: "auto", playsinline: true, error: convertOrFail, loadedmetadata: convertOrFail }), { muted: true })
+    : h("img", { src: url, alt: file, load: draw, error: failed(url, file, true) });
+  const frame = h("div", { class: "frame", click: () => frame.classList.toggle("enlarged") }, shown,
     overlay && h("img", { src: overlay, alt: "", class: "mask", style: { opacity }, error: failed(overlay, caption) }));
-  const figure = h("figure", {}, frame, caption && h("figcaption", {}, caption));
+  const figure = h("figure", {}, caption && h("figcaption", {}, caption), frame);
   return figure;
 }
 

@@ -13,6 +13,7 @@ from cvtool.builders.dsi.poses.track import PoseTrack, from_matrices, from_quate
 from cvtool.errors import InputError, choices_hint
 
 AUTO = "auto"
+_LEAST_FOCAL_LENGTH = 1e-6
 
 
 def _tum(path: Path, lines: list[Line]) -> PoseTrack:
@@ -37,6 +38,8 @@ def _realestate10k(path: Path, lines: list[Line]) -> PoseTrack:
     table = numbers(path, lines, (19,), "RealEstate10K")
     table = table[np.argsort(table[:, 0], kind="stable")]
     trajectory = from_matrices(path, table[:, 7:].reshape(-1, 3, 4), world_to_camera=True)
+    if table[:, 1].min() < _LEAST_FOCAL_LENGTH:
+        return PoseTrack(path, trajectory)  # Some tools write 0 for a lens that is not known.
     return PoseTrack(path, replace(trajectory, focal_lengths=table[:, 1]))
 
 

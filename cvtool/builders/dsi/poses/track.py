@@ -15,6 +15,8 @@ from cvtool.schemas.trajectory import Trajectory
 _ROTATION_TOLERANCE = 0.02
 # The share of a clip, at either end, that may lack poses.
 _UNPOSED_SHARE = 0.1
+# Room for a time in nanoseconds, and far from where a square overflows.
+LARGEST_VALUE = 1e20
 _CHECK = "Check that it belongs to this video, and --pose-format."
 
 
@@ -32,7 +34,7 @@ class PoseTrack:
         if poses == frames:
             return self.trajectory.take(slice(clip.first_frame, clip.last_frame + 1))
         mismatch = f"{self.path}: has {poses} poses, but the video has {frames} frames"
-        if self.times is not None:
+        if self.times is not None and whole.last_frame:
             times = self.times - self.times[0]
             one_frame = whole.last_time / whole.last_frame
             if abs(times[-1] - whole.last_time) > max(1.5 * one_frame, 0.01 * whole.last_time):
@@ -69,8 +71,9 @@ def from_matrices(path: Path, matrices: Array, *, world_to_camera: bool) -> Traj
 def from_quaternions(
     path: Path, xyzw: Array, translations: Array, *, world_to_camera: bool
 ) -> Trajectory:
+    _refuse_first(path, ~(np.abs(np.hstack([xyzw, translations])) < LARGEST_VALUE).all(axis=1))
     error = np.abs(np.linalg.norm(xyzw, axis=1) - 1)
-    _refuse_first(path, ~(error < _ROTATION_TOLERANCE) | ~np.isfinite(translations).all(axis=1))
+    _refuse_first(path, error >= _ROTATION_TOLERANCE)
     rotations = Rotation.from_quat(xyzw).as_matrix()
     return _trajectory(rotations, translations, float(error.max()), world_to_camera)
 
