@@ -28,8 +28,8 @@ def proposed_things(truth: Truth) -> list[Thing]:
         if above is None and thing.kind != "feature":
             above = transfer.satellite_box(ground, thing)
         if street or (above and not thing.footprint):
-            found = {"street_box": street, "satellite_box": above, "footprint": None, "holes": []}
-            things.append(thing.model_copy(update=found))
+            found = {"street_box": street, "satellite_box": above}
+            things.append(thing.model_copy(update={**found, "footprint": None, "holes": []}))
     return sorted(things, key=lambda thing: -boxes.area(thing.street_box or (0, 0, 0, 0)))
 
 

@@ -42,4 +42,6 @@ def build(
             return builder(folder, given, executor)
         from cvtool.builders.published_recipe_build import rebuild
 
-        return rebuild(benchmark, Path(recipe), folder, given, lambda *a: builder(*a, executor))
+        return rebuild(
+            benchmark, Path(recipe), folder, given, lambda to, own: builder(to, own, executor)
+        )

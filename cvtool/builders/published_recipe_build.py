@@ -60,9 +60,10 @@ def rebuild(
     if "groups" in counts:
         counts["groups"] -= len(dropped)
     # The builder's breakdowns count what has since been taken out.
-    stale = {"tables": {}, "text_gap": {}} if dropped and "groups" in counts else {}
+    if dropped and "groups" in counts:
+        summary = summary.model_copy(update={"tables": {}, "text_gap": {}})
     skipped = summary.skipped | losses(dropped)
-    fields = dict(summary) | stale | {"counts": counts, "skipped": skipped}
+    fields = dict(summary) | {"counts": counts, "skipped": skipped}
     return RebuildSummary(**fields, recipe=check)
 
 

@@ -5,7 +5,8 @@ from typing import Any
 
 import click
 
-from cvtool.cli.build import jobs_option, out_option, scheduler_option, summary_output
+from cvtool.cli.build import jobs_option, out_option, scheduler_option
+from cvtool.cli.build_dsi import summary_output
 from cvtool.cli.output import Command, Output
 
 

@@ -1,11 +1,16 @@
 """`cvtool build dsi`."""
 
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from cvtool.cli.build import common_options, summary_output
+from cvtool.cli.build import common_options
+from cvtool.cli.build_summary import show_losses, show_tables
 from cvtool.cli.output import Command, Output
+
+if TYPE_CHECKING:
+    from cvtool.builders.summary import BuildSummary
 
 
 @click.command("dsi", cls=Command)
@@ -85,3 +90,37 @@ def build_dsi(**options: Any) -> Output:
 
     given = {name: value for name, value in options.items() if value != ()}
     return summary_output(build("dsi", **given))
+
+
+def summary_output(summary: "BuildSummary") -> Output:
+    return Output(summary.model_dump(), lambda: _show(summary))
+
+
+def _show(summary: "BuildSummary") -> None:
+    show_tables(summary)
+    show_losses(summary)
+    counts = summary.counts
+    click.echo(
+        f"{summary.out}: {counts['assets']} clips ({counts['encoded']} newly encoded), "
+        f"{counts['groups']} questions, {counts['items']} items; "
+        f"{counts['skipped']} left out, {counts['review']} to review."
+    )
+    if "rewritten" in counts:
+        path = Path(summary.out, "rewritten.csv")
+        click.echo(f"{counts['rewritten']} of {counts['rows']} rows are rewritten, in {path}.")
+    by_model = summary.tables.get("origin", {}).get("model")
+    if counts.get("unlabelled"):
+        click.echo(
+            f"{counts['unlabelled']} clips await labels: give them with --labels FILE or "
+            "`cvtool annotate`"
+            + ("." if by_model else ", or take the tracker's confident ones with --auto-label.")
+        )
+    if by_model:
+        click.echo(
+            f"{by_model['questions']} questions are model-labelled: nobody has checked them."
+        )
+    if counts.get("contradicted"):
+        path = Path(summary.out, "contradictions.jsonl")
+        click.echo(f"The tracker contradicts {counts['contradicted']} labels, listed in {path}.")
+    if max(summary.text_gap.values(), default=0) > 0.03:
+        click.echo("The options' text gives some answers away. --balance closes that gap.")

@@ -1,11 +1,11 @@
 """`cvtool build seg`."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from cvtool.cli.build import common_options
+from cvtool.cli.build_summary import show_losses
 from cvtool.cli.output import Command, Output, print_table
 
 if TYPE_CHECKING:
@@ -59,10 +59,7 @@ def _show(summary: "BuildSummary") -> None:
     table, counts = summary.tables["dataset"], summary.counts
     header = ["dataset and split", *next(iter(table.values()))]
     print_table("", header, [[name, *cells.values()] for name, cells in table.items()])
-    if summary.skipped:
-        click.echo(f"Left out (all are in {Path(summary.out, 'skipped.jsonl')}):")
-    for kind, loss in summary.skipped.items():
-        click.echo(f"  {loss.count:,} {kind}, such as {loss.example}")
+    show_losses(summary)
     click.echo(
         f"{summary.out}: {counts['scenes']:,} scenes ({counts['converted']:,} newly converted), "
         f"{counts['assets']:,} tiles, {counts['items']:,} items; {counts['skipped']:,} left out."

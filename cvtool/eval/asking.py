@@ -71,7 +71,7 @@ def ask_freely(
     out: Path,
 ) -> dict[str, Prediction]:
     """`prompts` has, by id, a text and the paths of its pictures. Replies are kept in `out`."""
-    shared = {"task": FREE, "category": FREE, "split": "", "asset": "", "input": ""}
+    shared: dict[str, Any] = {"task": FREE, "category": FREE, "split": "", "asset": "", "input": ""}
     items = [
         Item.model_construct(
             **shared, id=name, group=name, variant="std", question=text, media=list(media)

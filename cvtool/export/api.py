@@ -48,7 +48,7 @@ def export(
         folder = stack.enter_context(staging(out))
         if folder.earlier().get("format") == private.FORMAT:
             raise UsageError(f"{out}: is the key to withheld answers. Choose another --out.")
-        key = key_path and stack.enter_context(staging(key_path))
+        key = stack.enter_context(staging(key_path)) if key_path else None
         veil = private.veil_of(key) if key else None
         entries = select(original, settings, veil)
         terms = terms_of({entry.source for entry in entries}, original.benchmark, settings, notes)

@@ -7,6 +7,7 @@ about the same size on both sides, and end at a straight, lit edge.
 from collections.abc import Generator
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import cast
 
 import cv2
 import numpy as np
@@ -68,7 +69,7 @@ def find_picture(path: Path) -> tuple[int, int, int, int] | None:
 def _lit_shares(frame: TimedFrame) -> tuple[Shares, Shares]:
     """Of each row, and of each column."""
     plane = frame.scaler.reformat(frame.stored, format="yuv420p", threads=1).planes[0]
-    luma = np.frombuffer(plane, np.uint8).reshape(plane.height, -1)[:, : plane.width]
+    luma = np.frombuffer(cast(bytes, plane), np.uint8).reshape(plane.height, -1)[:, : plane.width]
     lit = (luma > _BLACK).view(np.uint8)
     rows, columns = (cv2.reduce(lit, axis, cv2.REDUCE_SUM, dtype=cv2.CV_32S) for axis in (1, 0))
     return np.asarray(rows.ravel() / plane.width), np.asarray(columns.ravel() / plane.height)

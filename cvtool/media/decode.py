@@ -8,6 +8,7 @@ from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 import av
 import cv2
@@ -145,7 +146,7 @@ def _main_stream(container: InputContainer, path: Path) -> av.VideoStream:
     return stream
 
 
-def _packets(container: InputContainer) -> Iterator[av.Packet]:
+def _packets(container: InputContainer) -> Iterator["av.Packet[Any]"]:
     packets = container.demux()
     while True:
         with bounded():

@@ -66,7 +66,7 @@ def _arrow(x: float, y: float, heading: float | None, role: str, label: str = ""
 
 def _located(replies: Replies) -> Iterator[Shape]:
     for run, reply in replies:
-        if len(given := reply.get("located") or ()) == 4:
+        if len(given := reply.get("located") or []) == 4:
             yield _box(given, "reply", run.name)
         elif len(given) == 3:
             yield _arrow(given[0], given[1], given[2], "reply", run.name)

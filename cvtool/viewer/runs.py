@@ -68,7 +68,8 @@ class Run:
             "reasoning": said.get("reasoning"),
             "error": said.get("error") or outcome.get("fault"),
         }
-        reply = {"run": self.name, "fared": fared, **{k: _cut(t) for k, t in texts.items() if t}}
+        reply: dict[str, Any] = {"run": self.name, "fared": fared}
+        reply |= {name: _cut(text) for name, text in texts.items() if text}
         if fared != OUTDATED:
             reply |= {name: outcome.get(name) for name in ("choice", "located", "score")}
             reply |= {"miou": _mean_iou(outcome["cells"])} if outcome.get("cells") else {}

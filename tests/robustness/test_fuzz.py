@@ -7,12 +7,11 @@ import os
 import random
 import struct
 
-import numpy as np
 import pytest
 
 from cvtool.builders.dsi.poses.formats import read_poses
 from cvtool.builders.dsi.video import Excerpt
-from cvtool.errors import CvtoolError, InputError
+from cvtool.errors import CvtoolError
 from cvtool.eval.crossview import official
 from cvtool.eval.crossview.parsing import parse_box, parse_pose
 from cvtool.eval.parsing import parse_choice

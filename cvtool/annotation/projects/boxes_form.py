@@ -1,7 +1,7 @@
 """The form of the Boxes project."""
 
 from collections.abc import Iterable
-from typing import get_args
+from typing import Any, get_args
 from xml.etree.ElementTree import Element
 
 from cvtool.annotation import forms
@@ -81,15 +81,15 @@ def sheet(title: str, has_sam: bool) -> Sheet:
         limits = {"maxHeight": "220px" if is_street else "480px", "zoom": True}
         more = FEATURES if is_street else ()
         # Not smart, or the purple tool would start as a box, and ignore clicks.
-        how = {"canRotate": not is_street, "smart": False}
+        how: dict[str, Any] = {"canRotate": not is_street, "smart": False}
         views[side] = [
             _labels("RectangleLabels", f"{side}_box", side, keys, more, **how),
             forms.view(f"cv-{side}", tag("Image", name=side, value=f"${side}", **limits)),
         ]
         if has_sam:
-            smart = {"smart": True, "smartOnly": True}
+            smart: dict[str, Any] = {"smart": True, "smartOnly": True}
             views[side].append(_labels("KeyPointLabels", clicks, side, click_keys, **smart))
-    region = {"toName": "satellite", "perRegion": True}
+    region: dict[str, Any] = {"toName": "satellite", "perRegion": True}
     text = tag("TextArea", name="description", rows=1, maxSubmissions=1, editable=True, **region)
     selected = [
         _row("description", "Description", text),

@@ -111,7 +111,8 @@ def _rasterize(
     seen, facing = (corners - view.eye) @ view.rotation, normals @ view.rotation
     reach = np.einsum("ij,ij->i", facing, seen[:, 0])
     slopes = (view.centre + 1) / view.focal_length * seen[..., 2:]
-    is_aside = ((seen[..., :2] > slopes).all(axis=1) | (seen[..., :2] < -slopes).all(axis=1)).any(1)
+    is_past = (seen[..., :2] > slopes).all(axis=1) | (seen[..., :2] < -slopes).all(axis=1)
+    is_aside = np.any(is_past, axis=1)
     columns, rows = (
         np.arange(n, dtype=np.float32) - c
         for n, c in zip(view.size, view.centre.tolist(), strict=True)

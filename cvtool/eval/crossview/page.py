@@ -45,8 +45,8 @@ def write_report(
     write_page(folder, "crossview.html.j2", scores, record, own=tables, misses=misses)
 
 
-def _worst_first(outcome: Outcome) -> object:
-    return outcome.status != "answered", outcome.score, digest(outcome.item.id)
+def _worst_first(outcome: Outcome) -> tuple[bool, float, str]:
+    return outcome.status != "answered", outcome.score or 0, digest(outcome.item.id)
 
 
 def _pictures(benchmark: Benchmark, outcome: Outcome) -> list[str]:
@@ -63,7 +63,8 @@ def _pictures(benchmark: Benchmark, outcome: Outcome) -> list[str]:
     truth: Any = item.answer
     height, width = pictures[-1].shape[:2]
     if item.answer_type == "box":
-        for box, colour in ((truth, _TRUE), (outcome.located, _GIVEN)):
+        given: Any = outcome.located
+        for box, colour in ((truth, _TRUE), (given, _GIVEN)):
             if box:
                 mark = figures.BoxMark(boxes.clipped(box, width, height), colour)
                 figures.draw_box(pictures[-1], mark)

@@ -89,14 +89,14 @@ def _check_counts(root: Path, items: list[Item], notes: Notes) -> None:
                 f"{root}: has {count:,} {subset} {task} questions, and CVSBench has only "
                 f"{COUNTS[subset, task]:,} in all its splits. Check for repeated lines."
             )
-    boxes = [(item, size_of(item)) for item in items if isinstance(item.answer, list)]
-    if assumed := sum("size" in item.tags for item, _ in boxes):
+    boxes = [(i, i.answer, size_of(i)) for i in items if isinstance(i.answer, list)]
+    if assumed := sum("size" in item.tags for item, _, _ in boxes):
         notes.warn(
             f"{assumed:,} FOV grounding images are missing, and are taken to be 512 by 512 pixels. "
             "To be sure of their scores, give --images university=PATH."
         )
     outside = [
-        i.id for i, size in boxes if any(float(i.answer[2 + n]) > size[n] + 2 for n in (0, 1))
+        i.id for i, box, size in boxes if any(float(box[2 + n]) > size[n] + 2 for n in (0, 1))
     ]
     if outside:
         notes.warn(

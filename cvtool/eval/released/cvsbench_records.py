@@ -49,7 +49,8 @@ def items_of(line: Record, index: int, part: Part, images: Images) -> Iterator[I
     names = ("img_id",) if part.task == "grounding" else ("img_id", "sample_id", "sample", "id")
     scene = str(_first(line, *names) or index)
     view = str(line.get("view_id", line.get("view", "NA")))
-    for position, own in enumerate(nested or [{}]):
+    questions: list[Any] = nested or [{}]
+    for position, own in enumerate(questions):
         if not isinstance(own, dict):
             raise ValueError("has a question that is not a JSON object")
         record = {**line, **own}

@@ -20,7 +20,7 @@ Pair = tuple[StoredOutcome, StoredOutcome]
 
 
 def paired_comparison(every: Sequence[Pair]) -> dict[str, Any]:
-    differences = {}
+    differences: dict[str, Any] = {}
     for kind, metric in (("box", "box_iou"), ("pose", "pose_accuracy")):
         rows = [
             (a.place, (a.score or 0) - (b.score or 0)) for a, b in every if a.answer_type == kind

@@ -85,7 +85,10 @@ def llama_factory(
         for s in sorted(splits)
     }
     job.folder.write_json("dataset_info.json", info)
-    job.usage = f"In LLaMA-Factory, set `dataset_dir` to this folder, and `dataset` to one of: {', '.join(info)}."
+    job.usage = (
+        "In LLaMA-Factory, set `dataset_dir` to this folder, and `dataset` to one of: "
+        f"{', '.join(info)}."
+    )
 
 
 def verl(

@@ -40,10 +40,10 @@ class Ground:
         self._shapes: dict[str, Shape] = {}
 
     def metres(self, pixels: object) -> Array:
-        return np.asarray(pixels, float) * [self.scale, -self.scale]
+        return np.asarray(np.asarray(pixels, float) * [self.scale, -self.scale])
 
     def pixels(self, metres: object) -> Array:
-        return np.asarray(metres, float) / [self.scale, -self.scale]
+        return np.asarray(np.asarray(metres, float) / [self.scale, -self.scale])
 
     def shape(self, thing: Thing) -> Shape:
         """None for a thing that the satellite view does not place."""

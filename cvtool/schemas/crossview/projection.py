@@ -33,7 +33,7 @@ def vertical_fov(street: StreetView) -> float:
 def offset_of(street: StreetView, column: ArrayLike) -> Array:
     from_middle = np.asarray(column, float) - street.width / 2
     if street.projection == "panorama":
-        return from_middle / street.width * _fov(street)
+        return np.asarray(from_middle / street.width * _fov(street))
     return np.asarray(np.degrees(np.arctan(from_middle / focal_length(street))))
 
 
@@ -41,7 +41,7 @@ def column_of(street: StreetView, offset: ArrayLike) -> Array:
     """Beyond the picture for what is out of view. A panorama's offsets are not wrapped."""
     degrees = np.asarray(offset, float)
     if street.projection == "panorama":
-        return (degrees / _fov(street) + 0.5) * street.width
+        return np.asarray((degrees / _fov(street) + 0.5) * street.width)
     tangent = np.tan(np.radians(degrees.clip(-_WIDEST, _WIDEST)))
     return np.asarray(street.width / 2 + focal_length(street) * tangent)
 
@@ -59,7 +59,7 @@ def column_facing(street: StreetView, heading: float, bearing: float) -> float |
 def elevation_of(street: StreetView, column: ArrayLike, row: ArrayLike) -> Array:
     above = street.height / 2 - np.asarray(row, float)
     if street.projection == "panorama":
-        return above / street.height * vertical_fov(street)
+        return np.asarray(above / street.height * vertical_fov(street))
     level = np.hypot(focal_length(street), np.asarray(column, float) - street.width / 2)
     return np.asarray(np.degrees(np.arctan2(above, level)))
 
@@ -67,7 +67,7 @@ def elevation_of(street: StreetView, column: ArrayLike, row: ArrayLike) -> Array
 def row_of(street: StreetView, offset: ArrayLike, elevation: ArrayLike) -> Array:
     degrees = np.asarray(elevation, float)
     if street.projection == "panorama":
-        return (0.5 - degrees / vertical_fov(street)) * street.height
+        return np.asarray((0.5 - degrees / vertical_fov(street)) * street.height)
     level = focal_length(street) / np.cos(np.radians(np.clip(offset, -_WIDEST, _WIDEST)))
     return np.asarray(street.height / 2 - level * np.tan(np.radians(degrees)))
 

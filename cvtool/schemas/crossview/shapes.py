@@ -25,7 +25,7 @@ def heading_vector(bearing: float | Array) -> Array:
 def bearings(points: Array, eye: Point) -> Array:
     """Of points along a line, running on past 360 and never jumping."""
     east, north = (points - eye).T
-    return np.degrees(np.unwrap(np.arctan2(east, north)))
+    return np.asarray(np.degrees(np.unwrap(np.arctan2(east, north))))
 
 
 def span(shape: Shape, eye: Point) -> tuple[float, float] | None:

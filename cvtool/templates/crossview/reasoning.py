@@ -29,7 +29,7 @@ _CARRIED = {
     ),
     "distance": "A building's foot, nearer the horizon, stands farther from the camera.",
     "area": "The length of a building's walls, at its distance, fixes the ground that it covers.",
-    "connection": "Whatever lies between two buildings at street level lies between them from above.",
+    "connection": "What lies between two buildings at street level lies between them from above.",
     "symmetry": "The walls and their corners trace the outline that is seen from above.",
     "facade": "Only what sticks out beyond a wall can show from straight above.",
     "occlusion": "Whatever stands on the line from the camera to the building is in front of it.",
@@ -66,7 +66,10 @@ def reasoning(item: Item, style: str) -> str:
     seen = " ".join([facts.scene(), *facts.sightings()])
     imagined = " ".join([*facts.placements(), facts.finding()])
     carried = _CARRIED[facts.asks]
-    return f"Observation: {seen}\nCarry over: {carried}\nProjection: {imagined}\nConclusion: {conclusion}"
+    return (
+        f"Observation: {seen}\nCarry over: {carried}\n"
+        f"Projection: {imagined}\nConclusion: {conclusion}"
+    )
 
 
 @dataclass
@@ -85,7 +88,7 @@ class _Facts:
     def scene(self) -> str:
         street = self.facts["street"]
         if self.asks == "view_arrow":
-            return f"A street photo stands beside a satellite view with {len(self.item.options)} arrows."
+            return f"A street photo, and a satellite view with {len(self.item.options)} arrows."
         if self.side == "street":
             kind = "panorama" if street["projection"] == "panorama" else "street photo"
             return f"This is a {kind}" + (
@@ -152,11 +155,15 @@ class _Facts:
             chosen = self.facts["viewpoints"][LETTERS.index(str(self.item.answer))]
             if self.asks == "view_arrow":
                 return f"The photo is the view from the arrow that {self._arrow(chosen)}."
-            return f"Photo {self.item.answer} is the view along the arrow. The others are taken from elsewhere, or face elsewhere."
+            return (
+                f"Photo {self.item.answer} is the view along the arrow. "
+                "The others are taken from elsewhere, or face elsewhere."
+            )
         if self.asks in ("roof", "roof_form") and thing and thing.roof:
             return f"From above it has {_ROOFS[thing.roof]}."
         if self.asks == "occlusion" and "hidden_share" in measured:
-            return f"Other buildings hide about {10 * round(10 * measured['hidden_share'])}% of its width."
+            percent = 10 * round(10 * measured["hidden_share"])
+            return f"Other buildings hide about {percent}% of its width."
         if self.asks == "connection" and code != "connected":
             joined = "a narrow link spans the gap" if code == "linked" else "no building joins them"
             return f"Their walls are {measured['gap']:.0f} m apart, and {joined}."
@@ -181,7 +188,8 @@ class _Facts:
 
     def _plainly(self, code: str) -> str:
         if self.asks == "vegetation":
-            return f"To the {self.facts['side']} of the arrow, within {VEGETATION_REACH} m, {_PLANTS[code]}."
+            side = self.facts["side"]
+            return f"To the {side} of the arrow, within {VEGETATION_REACH} m, {_PLANTS[code]}."
         if self.asks == "ground_material":
             return f"The ground a few metres ahead of the camera is {code}."
         if self.asks == "facade_color":

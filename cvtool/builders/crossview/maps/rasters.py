@@ -201,7 +201,7 @@ def read_tile(raster: Raster, tile: Tile) -> tuple[Picture, Any, str]:
 def _colours(values: Any, raster: Raster, palette: dict[int, Any] | None) -> Picture:
     if palette:
         table = np.array([palette[index][:3] for index in sorted(palette)], np.uint8)
-        return table.take(values[0], axis=0, mode="clip")
+        return np.asarray(table.take(values[0], axis=0, mode="clip"))
     if raster.stretch:
         low, high = raster.stretch
         values = np.nan_to_num((values - low) / (high - low)).clip(0, 1) * 255

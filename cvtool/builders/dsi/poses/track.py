@@ -78,7 +78,7 @@ def from_quaternions(
     return _trajectory(rotations, translations, float(error.max()), world_to_camera)
 
 
-def _refuse_first(path: Path, is_bad: np.ndarray) -> None:
+def _refuse_first(path: Path, is_bad: np.ndarray | np.bool) -> None:
     if is_bad.any():
         raise InputError(f"{path}: pose {is_bad.argmax() + 1} does not hold a rotation. {_CHECK}")
 
