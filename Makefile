@@ -5,9 +5,11 @@ BIN := $(VENV)/bin
 .PHONY: demo test test-models lint
 
 demo: $(VENV)/.base
-	$(BIN)/cvtool build dsi --out demo/dsi
-	$(BIN)/cvtool eval demo/dsi --model random --out demo/random
-	@echo "The benchmark is in demo/dsi, and the baseline's results are in demo/random."
+	for name in dsi crossview seg; do \
+		$(BIN)/cvtool build $$name --out demo/$$name && \
+		$(BIN)/cvtool eval demo/$$name --model random --out demo/$$name-random || exit; \
+	done
+	@echo "All is in demo. Next: $(BIN)/cvtool view demo/dsi --run demo/dsi-random"
 
 # The tests that need Label Studio are one group, so that one worker starts one server.
 test: $(VENV)/.dev

@@ -9,19 +9,39 @@ from cvtool.version import __version__
 if TYPE_CHECKING:
     from cvtool.builders.api import build
     from cvtool.builders.dsi.augment.run import augment
+    from cvtool.downloads.fetching import fetch
+    from cvtool.eval.audit.auditing import audit
+    from cvtool.eval.comparison import compare
     from cvtool.eval.evaluation import evaluate
     from cvtool.schemas.dataset import load
+    from cvtool.verification.verifying import verify
     from cvtool.vision.api import track
 
-__all__ = ["CvtoolError", "__version__", "augment", "build", "evaluate", "load", "track"]
+__all__ = [
+    "CvtoolError",
+    "__version__",
+    "audit",
+    "augment",
+    "build",
+    "compare",
+    "evaluate",
+    "fetch",
+    "load",
+    "track",
+    "verify",
+]
 
 # Imported on first use, so that `cvtool --help` does not wait for numpy and FFmpeg.
 _HOMES = {
+    "audit": "cvtool.eval.audit.auditing",
     "augment": "cvtool.builders.dsi.augment.run",
     "build": "cvtool.builders.api",
+    "compare": "cvtool.eval.comparison",
     "evaluate": "cvtool.eval.evaluation",
+    "fetch": "cvtool.downloads.fetching",
     "load": "cvtool.schemas.dataset",
     "track": "cvtool.vision.api",
+    "verify": "cvtool.verification.verifying",
 }
 
 

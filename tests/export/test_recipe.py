@@ -1,0 +1,93 @@
+"""A recipe, rebuilt by another user from their own copy of the sources."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from cvtool.errors import CvtoolError, UsageError
+from tests.dsi.footage import tiny_video
+from tests.export.sets import build, exported, files_of, items_of
+from tests.support import run_cvtool
+
+
+def recipe_of(dataset):
+    (file,) = exported(dataset, "recipe").glob("recipe*")
+    return file
+
+
+def assert_rebuilt(benchmark, original, **sources):
+    theirs = {kind: shutil.copytree(path, f"theirs/{kind}") for kind, path in sources.items()}
+    summary = build(benchmark, "again", recipe=recipe_of(original), sources=theirs or None)
+    assert items_of(original) and items_of("again") == items_of(original)
+    assert files_of("again/media") == files_of(original / "media")
+    assert summary.recipe.same and summary.recipe.other_media == []
+
+
+@pytest.fixture
+def sources(dsi):
+    return {kind: shutil.copytree(dsi.parent / kind, kind) for kind in ("folder", "kinetics")}
+
+
+def test_real_clips_give_the_same_items_in_another_folder(samples, tmp_path):
+    Path("labels.csv").write_text(
+        "video,start,end,camera_move,camera_turn,zoom,origin\n"
+        f"{min((samples / 'kinetics').rglob('*.mp4')).name},1,2,none,none,none,model\n"
+    )
+    given = {"posed": samples / "kitti", "kinetics": samples / "kinetics"}
+    options = {"labels": ["labels.csv"], "track": "none", "max_seconds": 1, "seed": 3}
+    build("dsi", tmp_path / "real", sources=given, **options)
+    Path("labels.csv").unlink()
+    assert {item["origin"] for item in items_of("real").values()} >= {"pose"}
+    assert_rebuilt("dsi", tmp_path / "real", **given)
+    assert sum(map(len, files_of("pub").values())) < 50_000
+
+
+def test_a_map(geo):
+    assert_rebuilt("crossview", geo, geo=geo.parent / "map")
+
+
+def test_masks(seg):
+    assert_rebuilt("seg", seg, folder=seg.parent / "yard")
+
+
+def test_the_built_in_set_needs_no_source(crossview):
+    assert_rebuilt("crossview", crossview)
+
+
+def test_missing_and_changed_sources_are_listed_and_asked_nothing(dsi, sources):
+    Path("folder/goes_up.mp4").unlink()
+    tiny_video(Path("folder/goes_left.mp4"), mark=99)
+    tiny_video(Path("folder/extra.mp4"), mark=98)
+    words = ["build", "dsi", "--recipe", recipe_of(dsi), "--out", "again", "--jobs", 1]
+    printed = run_cvtool(*words, *(f"--source={kind}={kind}" for kind in sources)).stdout
+    assert "not comparable" in printed and "goes_up.mp4" in printed
+    check = json.loads(Path("again/recipe_check.json").read_text())
+    assert [[name.rpartition("/")[2] for name in check[key]] for key in ("missing", "changed")] == [
+        ["goes_up.mp4"],
+        ["goes_left.mp4"],
+    ]
+    lost = ("goes_up.mp4", "goes_left.mp4")
+    assert items_of("again") == {k: v for k, v in items_of(dsi).items() if v["input"] not in lost}
+
+    for name in lost:
+        shutil.copyfile(dsi.parent / "folder" / name, Path("folder", name))
+    assert build("dsi", "again", recipe=recipe_of(dsi)).recipe.same
+    assert items_of("again") == items_of(dsi)
+
+
+def test_what_cannot_give_the_published_items_is_refused(dsi, sources, copy_of):
+    recipe = recipe_of(dsi)
+    with pytest.raises(UsageError, match="--source folder=PATH"):
+        build("dsi", "again", recipe=recipe)
+    with pytest.raises(UsageError, match="The recipe decides seed"):
+        build("dsi", "again", recipe=recipe, sources=sources, seed=5)
+    with pytest.raises(UsageError, match="is a recipe for dsi"):
+        build("seg", "again", recipe=recipe)
+    with pytest.raises(CvtoolError, match="not from this recipe"):
+        build("dsi", copy_of("dsi"), recipe=recipe, sources=sources)
+    recipe.write_text("".join(recipe.read_text().splitlines(keepends=True)[:-3]))
+    with pytest.raises(CvtoolError, match=recipe.name):
+        build("dsi", "again", recipe=recipe, sources=sources)
+    assert not Path("again").exists()
