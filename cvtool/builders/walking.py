@@ -1,10 +1,13 @@
 """The files under a `--source`, and their names."""
 
+import math
 import os
 import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
+from cvtool.files.lock import LOCK_FILE
+from cvtool.files.walking import walk_folders
 from cvtool.schemas.dataset import INFO, ITEMS
 from cvtool.schemas.records import Skipped
 
@@ -26,12 +29,18 @@ def walk(top: Path, out: Path, faults: list[Skipped]) -> Iterator[Path]:
         reason = f"cannot be listed ({error.strerror}). Check its permissions."
         faults.append(Skipped(input=name_under(top, Path(error.filename)), reason=reason))
 
-    visited = {out}
-    for folder, folders, names in os.walk(top, onerror=unreadable, followlinks=True):
-        real = Path(folder).resolve()
-        if real in visited or {INFO, ITEMS} <= set(names):
-            folders.clear()
-            continue
+    visited = {str(out)}
+
+    def is_passed_over(real: str, names: list[str]) -> bool:
+        is_seen = real in visited
         visited.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        yield from (Path(folder, name) for name in sorted(names) if not name.startswith("."))
+        return is_seen or is_dataset(real, names)
+
+    # No limit, since some sources keep every frame as a file.
+    for folder, names in walk_folders(top, is_passed_over, unreadable, math.inf):
+        yield from (Path(folder, name) for name in names)
+
+
+def is_dataset(folder: str, names: list[str]) -> bool:
+    """An earlier build inside a source is no part of it."""
+    return INFO in names and (ITEMS in names or LOCK_FILE in names)

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from cvtool.cli.build import jobs_option, scheduler_option
 from cvtool.cli.evaluate import _folders
 from cvtool.cli.output import Command, Output, print_table
 
@@ -28,8 +29,8 @@ images_option = click.option(
     help="How far to check the media files. Only `decode` compares the variants' pixels.",
 )
 @images_option
-@click.option("--jobs", type=click.IntRange(min=1), help="Processes to use. [every core]")
-@click.option("--scheduler", metavar="ADDRESS", help="Do the work on this Dask cluster.")
+@jobs_option
+@scheduler_option
 @click.pass_context
 def verify_command(context: click.Context, /, dataset: Path, **options: Any) -> Output:
     """Check a dataset's records, media, variants and answers, and name every fault.

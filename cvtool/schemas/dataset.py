@@ -14,9 +14,10 @@ from pydantic import ValidationError
 from cvtool.errors import CvtoolError
 from cvtool.files.atomic import file_sha256, fill, replacing, write_lines, write_text
 from cvtool.files.lock import claimed, is_in_use
-from cvtool.files.text import read_json, read_text
+from cvtool.files.text import byte_lines, read_json, read_text
 from cvtool.schemas.crossview.records import BENCHMARK as CROSSVIEW
 from cvtool.schemas.crossview.records import Pair
+from cvtool.schemas.links import refuse_stray_links
 from cvtool.schemas.records import (
     FORMAT_VERSION,
     Asset,
@@ -89,6 +90,7 @@ def load(path: str | os.PathLike[str]) -> Dataset:
         raise CvtoolError(f"{root}: {cause}. Give the folder that `cvtool build --out` wrote.")
     if not info.complete:
         raise CvtoolError(f"{root}: its build has not finished. Run that command again to resume.")
+    refuse_stray_links(root, root / ASSETS, root / ITEMS)
     return Dataset(root, info)
 
 
@@ -120,7 +122,7 @@ def scan_records(path: Path, kind: type[R]) -> Iterator[tuple[int, R]]:
     try:
         with path.open("rb") as file:
             end = 0
-            for number, line in enumerate(file, 1):
+            for number, line in enumerate(byte_lines(file, path), 1):
                 end += len(line)
                 line = line.removeprefix(b"\xef\xbb\xbf")
                 if not line.strip():

@@ -8,14 +8,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from cvtool.builders.seg.scene import Truth, View
-from cvtool.errors import CvtoolError
+from cvtool.builders.walking import is_dataset
 from cvtool.files.text import read_text
+from cvtool.files.walking import walk_folders
 from cvtool.media.rasters import IMAGE_SUFFIXES
-from cvtool.schemas.dataset import INFO, ITEMS
 from cvtool.schemas.records import Skipped
 from cvtool.schemas.seg import MODALITIES, UNSPLIT
 
-MAX_FILES = 2_000_000
 SPLITS = ("train", "val", "test")
 NAME = r"(?P<name>[^/]+)"
 SPLIT = r"(?P<split>train|val|test)"
@@ -57,7 +56,8 @@ class Tree:
         self.official = official
         self.skipped: list[Skipped] = []
         self.warnings: list[str] = []
-        self.files = sorted(_walk(root))
+        folders = walk_folders(root, is_dataset)
+        self.files = sorted(f"{at}{os.sep}{name}" for at, names in folders for name in names)
 
     def relative(self, path: Path) -> str:
         return Path(os.path.relpath(path, self.root)).as_posix()
@@ -160,23 +160,3 @@ class Tree:
             else:
                 self.skip(found.first, "not_listed", "is in no split's list.")
         return kept
-
-
-def _walk(root: Path) -> Iterator[str]:
-    count = 0
-    above: dict[str, frozenset[str]] = {str(root): frozenset()}
-    for folder, folders, files in os.walk(root, followlinks=True, onerror=_unreadable):
-        real, parents = os.path.realpath(folder), above.pop(folder)
-        # A link back up would never end, and an earlier build inside the source is no part of it.
-        if real in parents or (INFO in files and (ITEMS in files or ".cvtool.lock" in files)):
-            folders.clear()
-            continue
-        folders[:] = [name for name in folders if name[0] != "." and name != "__MACOSX"]
-        above |= {f"{folder}{os.sep}{name}": parents | {real} for name in folders}
-        if (count := count + len(files)) > MAX_FILES:
-            raise CvtoolError(f"{root}: holds over {MAX_FILES:,} files. Give the dataset's folder.")
-        yield from (f"{folder}{os.sep}{name}" for name in files if name[0] != ".")
-
-
-def _unreadable(error: OSError) -> None:
-    raise error

@@ -10,9 +10,9 @@ from cvtool.eval import run_folder
 from cvtool.eval.seg import detectron
 from cvtool.eval.seg.frame import Source
 from cvtool.files.tables import read_table
+from cvtool.files.walking import walk_folders
 from cvtool.media.masks import MASK_SUFFIXES
 
-MAX_FILES = 2_000_000
 # JPEGs are found, so that they can be refused by name.
 _SUFFIXES = (*MASK_SUFFIXES, ".jpg", ".jpeg")
 
@@ -48,22 +48,17 @@ def _lowered(parts: tuple[str, ...] | list[str]) -> tuple[str, ...]:
     return tuple(part.lower() for part in parts)
 
 
+def _is_run(folder: str, names: list[str]) -> bool:
+    return run_folder.RUN in names and bool(run_folder.read_marker(Path(folder, run_folder.RUN)))
+
+
 def _in_folder(root: Path, context: tuple[str, ...], scratch: Path) -> Iterator[Candidate]:
-    count = 0
-    for folder, folders, files in os.walk(root, followlinks=True):
-        here = Path(folder)
-        is_loop = any(here.samefile(above) for above in here.parents if above.is_relative_to(root))
-        if is_loop or (run_folder.RUN in files and run_folder.read_marker(here / run_folder.RUN)):
-            folders.clear()
-            continue
-        folders[:] = sorted(name for name in folders if name[0] != "." and name != "__MACOSX")
-        parts = _lowered(here.relative_to(root).parts)
-        if (count := count + len(files)) > MAX_FILES:
-            raise CvtoolError(f"{root}: holds over {MAX_FILES:,} files. Give one model's folder.")
-        for name in sorted(files):
-            if name.lower().endswith(detectron.FILE) and name[0] != ".":
-                yield from _in_json(here / name, parts, context, scratch)
-            elif name.lower().endswith(_SUFFIXES) and name[0] != ".":
+    for folder, names in walk_folders(root, _is_run):
+        parts = _lowered(Path(folder).relative_to(root).parts)
+        for name in names:
+            if name.lower().endswith(detectron.FILE):
+                yield from _in_json(Path(folder, name), parts, context, scratch)
+            elif name.lower().endswith(_SUFFIXES):
                 source = Source(f"{folder}{os.sep}{name}")
                 yield Candidate(source, name.rpartition(".")[0], parts, context)
 
