@@ -33,5 +33,5 @@ def need(module: str, extra: str = "models", who: str = "This") -> Any:
     try:
         return import_module(module)
     except ImportError as error:
-        absent = error.name or module
+        absent = (error.name or module).partition(".")[0]
         raise CvtoolError(f"{who} needs {absent}. {INSTALL.format(extra)}") from None

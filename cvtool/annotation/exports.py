@@ -1,11 +1,11 @@
 """Label Studio's tasks with their annotations, as its API and its JSON export both give them."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import MAXYEAR, MINYEAR, UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from cvtool.errors import InputError
 from cvtool.files.json_stream import json_entries
@@ -25,6 +25,13 @@ class Annotation(BaseModel):
     updated_at: datetime | None = None
     lead_time: float | None = Field(None, ge=0)
     result: Any = None
+
+    @field_validator("created_at", "updated_at")
+    @classmethod
+    def _has_a_utc_time(cls, moment: datetime | None) -> datetime | None:
+        if moment and moment.year in (MINYEAR, MAXYEAR):
+            raise ValueError("is not a real date")
+        return moment
 
     @property
     def time(self) -> str:

@@ -62,7 +62,7 @@ class Store:
                 )
             self._state = read_state(self.entry) or State()
             (self._work / "downloads").mkdir(parents=True, exist_ok=True)
-            for scratch in self.folder.glob(".*"):
+            for scratch in [*self.folder.glob(".*"), *self._work.glob("downloads/.*")]:
                 if SCRATCH_NAME.fullmatch(scratch.name):
                     scratch.unlink()
             shutil.rmtree(self._work / "staging", ignore_errors=True)

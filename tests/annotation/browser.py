@@ -174,6 +174,14 @@ class PhotoAnnotator(Annotator):
         self.take_label(key)
         self._changing(self._drag, self.at(side, *box[:2]), self.at(side, *box[2:]))
 
+    def click_with_sam(self, side, key, box):
+        self.deselect()
+        self.page.click(f".cv-{side} .lsf-tool_smart")
+        self.take_label(key)
+        middle = self.at(side, (box[0] + box[2]) / 2, (box[1] + box[3]) / 2)
+        self.page.mouse.click(*middle, delay=100)
+        self.page.click("[data-testid=bottombar-accept-suggestions-button]")
+
     def deselect(self):
         self.page.evaluate("document.activeElement.blur()")
         self.page.keyboard.press("Escape")

@@ -189,8 +189,16 @@ def test_real_cuts_are_where_they_are_published(samples, name, seconds):
     assert [time for time, _, is_cut in marked if is_cut] == pytest.approx(seconds, abs=0.015)
 
 
+def test_real_side_bars_are_cropped_from_a_dark_scene(samples, tmp_path):
+    source = samples / "awkward/odd_width_853x480.avi"
+    (asset,) = build(tmp_path / "out", sources={"folder": source}, max_seconds=0.5).assets[:1]
+    # A 4:3 picture in a 16:9 frame.
+    assert asset.width == pytest.approx(640, abs=4)
+
+
 def test_every_awkward_sample_is_ordinary_input(samples, tmp_path):
-    dataset = build(tmp_path / "out", sources={"folder": samples / "awkward"}, max_seconds=0.5)
+    sources = {"folder": samples / "awkward"}
+    dataset = build(tmp_path / "out", sources=sources, max_seconds=0.5, crop_bars=False)
     videos = {path.name for path in (samples / "awkward").iterdir() if path.suffix != ".txt"}
     assert {asset.input for asset in dataset.assets} == videos
     assert {entry.kind for entry in dataset.skipped} <= {"short_shot"}

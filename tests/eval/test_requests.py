@@ -48,7 +48,7 @@ def test_a_clip_of_three_frames_shows_each_once(tmp_path):
 
 def test_sampling_follows_the_frames_when_the_packets_mislead(tmp_path, monkeypatch):
     write_clip(tmp_path / "clip.mp4")
-    monkeypatch.setattr("cvtool.media.sampling._estimate", lambda path: (36, 3.6))
+    monkeypatch.setattr("cvtool.media.sampling.estimate_length", lambda path: (36, 3.6))
     sample = sample_video(tmp_path / "clip.mp4", Sampling(), False)
     assert [frame_number(jpeg) for jpeg in sample.jpegs] == FIFTEEN
 

@@ -96,7 +96,7 @@ def test_the_hub_reads_the_card(dsi):
     assert "| Split | Items | People |" in card.text
     assert f"| test | {count} | {count} |" in card.text
     assert "| kinetics | left out | " in card.text
-    assert "Kay" in card.text
+    assert "Smaira et al. 2020" in card.text
     assert "Not measured" in card.text
     assert "| constant letter | " in card.text
     assert "| Leaks between splits | 0 |" in card.text

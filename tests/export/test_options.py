@@ -74,7 +74,8 @@ def test_no_byte_of_a_withheld_export_depends_on_its_answers(copy_of, name, form
             *(code for code in item.get("option_values", []) if ":" in code),
         ]
         assert [text for text in private if text in published] == []
-    assert "hflip" not in published
+    # Croissant describes each field, in the same words for every dataset.
+    assert "hflip" not in published.replace("std, hflip, reverse or reverse_hflip.", "")
 
 
 def test_a_published_answer_does_change_an_export(copy_of):

@@ -18,7 +18,7 @@ def recipe_of(dataset):
 
 
 def assert_rebuilt(benchmark, original, **sources):
-    theirs = {kind: shutil.copytree(path, f"theirs/{kind}") for kind, path in sources.items()}
+    theirs = {kind: shutil.copytree(path, f"theirs/{path.name}") for kind, path in sources.items()}
     summary = build(benchmark, "again", recipe=recipe_of(original), sources=theirs or None)
     assert items_of(original) and items_of("again") == items_of(original)
     assert files_of("again/media") == files_of(original / "media")
@@ -64,10 +64,8 @@ def test_missing_and_changed_sources_are_listed_and_asked_nothing(dsi, sources):
     printed = run_cvtool(*words, *(f"--source={kind}={kind}" for kind in sources)).stdout
     assert "not comparable" in printed and "goes_up.mp4" in printed
     check = json.loads(Path("again/recipe_check.json").read_text())
-    assert [[name.rpartition("/")[2] for name in check[key]] for key in ("missing", "changed")] == [
-        ["goes_up.mp4"],
-        ["goes_left.mp4"],
-    ]
+    assert check["missing"] == ["folder: goes_up.mp4"]
+    assert check["changed"] == ["folder: goes_left.mp4"]
     lost = ("goes_up.mp4", "goes_left.mp4")
     assert items_of("again") == {k: v for k, v in items_of(dsi).items() if v["input"] not in lost}
 

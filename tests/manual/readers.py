@@ -12,6 +12,7 @@ from tests.crossview.release import write_lines, write_release
 from tests.dsi.footage import left_turn, write_video
 from tests.eval.datasets import write_outputs, write_predictions
 from tests.seg.fakes import own_data, photo, save, stripes
+from tests.tracker.scenes import film, pan_right
 
 
 def footage():
@@ -22,6 +23,11 @@ def footage():
     write_video(Path("clip.mp4"), [photo(0, (320, 280))] * 4)
     write_video(Path("drives/car.mp4"), crossing()[:4], 4)
     np.savetxt("drives/car.txt", [pose[:3].ravel() for pose in left_turn(4)])
+
+
+def moving_footage():
+    footage()
+    film(Path("videos/a.mp4"), pan_right)
 
 
 def answers():
@@ -88,5 +94,5 @@ FILES = {
     "models.md": footage,
     "seg-scoring.md": masks,
     "seg-sources.md": street_scenes,
-    "tracker.md": footage,
+    "tracker.md": moving_footage,
 }

@@ -16,7 +16,7 @@ from cvtool.files.tables import Row, read_table
 from cvtool.files.text import parse_number
 from cvtool.schemas.answers import DSI_BENCH_CATEGORIES
 from cvtool.schemas.dsibench import option_code, split_options
-from cvtool.schemas.records import VARIANTS, Item, Variant, explain
+from cvtool.schemas.records import ORIGINS, VARIANTS, Item, Variant, explain
 from cvtool.seeding import digest
 
 NAME = "dsi-bench"
@@ -87,7 +87,7 @@ def _item(row: Row, index: int, variant: Variant, place: str, menus: _Menus) -> 
             option_values=menus[menu][1],
             answer=row.text("gt").upper(),
             input=clip,
-            origin="human",
+            origin=origin if (origin := row.text("origin")) in ORIGINS else "human",
             tags={"source": clip.partition("/")[0], "place": place, "options": menu[0]},
         )
     except ValueError as error:
