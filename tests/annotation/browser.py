@@ -210,7 +210,8 @@ class PhotoAnnotator(Annotator):
     def arrow(self, side, *points):
         self.take_label("1")
         for point in points:
-            self.page.mouse.move(*self.at(side, *point))
+            self.page.mouse.move(*self.at(side, *point), steps=3)
+            self.page.wait_for_timeout(150)
             self.page.mouse.down()
             self.page.wait_for_timeout(150)
             self.page.mouse.up()

@@ -10,6 +10,8 @@ from PIL import Image
 
 import cvtool
 from cvtool.annotation.pull import pull
+from cvtool.annotation.server.access import Access, store_access
+from cvtool.annotation.workspace import Workspace
 from tests.annotation.browser import PhotoAnnotator
 from tests.annotation.desk import ANN
 from tests.annotation.server import one_server
@@ -40,7 +42,7 @@ def test_a_town_is_reviewed_and_taken_as_a_test(root, team, browser, tmp_path):
         for task in person.queue(root, projects[f"form-1-{kind}"], 1):
             person.assert_fits()
             answer_rightly(person, items[task.details["id"]])
-    assert pull(root)["problems"] == []
+    assert pull(root, model_account=[ANN])["problems"] == []
     run = root / "model-baseline"
     words = ("eval", run, "--predictions", run, "--out", tmp_path / "run", "--json")
     scores = json.loads(run_cvtool(*words).stdout)
@@ -81,9 +83,15 @@ def test_real_sam_turns_a_click_in_each_view_into_a_box(
     cvtool.build("crossview", out=root, sources={"cvusa": tmp_path / "source"}, crops=0, jobs=1)
     if not server.has_sam:
         unavailable("SAM's weights or PyTorch are missing: run `make test-models`")
+    # As if `serve --sam` had been started for this dataset.
     monkeypatch.setenv("CVTOOL_STATE_DIR", str(server.state))
+    workspace = Workspace(root)
+    workspace.remember()
+    store_access(workspace.settings.id, Access(**server.credentials))
     person = PhotoAnnotator(browser, server, ANN)
-    for _ in person.queue(root, pushed(root, "boxes", unaided=0)["sam"], 1):
+    project = pushed(root, "boxes", unaided=0)["sam"]
+    shutil.copytree(workspace.media, Workspace(server.root).media, dirs_exist_ok=True)
+    for _ in person.queue(root, project, 1):
         person.page.get_by_text("Auto-Annotation").click()
         person.click_with_sam("satellite", "a", ROOF)
         person.click_with_sam("street", "z", FRONT)

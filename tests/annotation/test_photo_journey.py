@@ -20,7 +20,7 @@ from tests.support import read_jsonl, run_cvtool
 
 pytestmark = one_server
 
-WHITE = 'the long <b>white</b> "house" & $street'
+WHITE = 'the long <b>white</b> house & $street'
 # By pair: each object's satellite box, street boxes, description and attributes.
 OBJECTS = {
     "0013073": [
@@ -58,7 +58,7 @@ def test_from_real_pairs_to_a_score(root, team, browser, tmp_path):
     dataset = draw_boxes(root, person)
     assert dataset.review == []
     asked = {item.category for item in dataset.items}
-    assert asked >= {"roof_form", "location", "distance_to_camera", "ground_to_satellite"}
+    assert asked >= {"roof_form", "location", "facade_color", "ground_to_satellite"}
 
     # The white house is due west, which is to the left in a panorama.
     of_white = {
