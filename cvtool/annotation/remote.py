@@ -10,12 +10,12 @@ from cvtool.annotation.forms import lacks_frame_rate
 from cvtool.annotation.project import Project
 from cvtool.annotation.studio import Refused, RemoteProject, Studio
 from cvtool.errors import CvtoolError, InputError
+from cvtool.seeding import digest
 
 log = logging.getLogger(__name__)
 
 # The server shows only the pre-labels of one version, so there is only ever one.
 MODEL_VERSION = "cvtool"
-_PROBE = "visible.txt"
 
 
 def ensure_project(studio: Studio, project: Project, sheet_name: str) -> RemoteProject:
@@ -126,16 +126,16 @@ class MediaAddresses:
     @cached_property
     def _local(self) -> Callable[[str], str] | None:
         studio, folder = self._studio, self._folder
-        (folder / _PROBE).write_text(
-            "Lets cvtool find out whether a server can read this folder.\n"
-        )
+        # Named for its folder, or another dataset's on the same server would answer for it.
+        probe = f"visible-{digest(str(folder))[:16]}.txt"
+        (folder / probe).write_text("Lets cvtool find out whether a server can read this folder.\n")
         if not share_folder(studio, self._remote, folder):
             return None
         # Addresses are relative to the server's document root, which it does not tell.
         for depth in range(1, len(folder.parts)):
             address = f"/data/local-files/?d={quote(str(PurePosixPath(*folder.parts[-depth:])))}"
             try:
-                studio.send("GET", f"{address}/{_PROBE}")
+                studio.send("GET", f"{address}/{probe}")
             except Refused:
                 continue
             return f"{self._prefix}{address}/{{}}".format

@@ -20,7 +20,7 @@ from tests.support import read_jsonl, run_cvtool
 
 pytestmark = one_server
 
-WHITE = 'the long <b>white</b> house & $street'
+WHITE = "the long <b>white</b> house & $street"
 # By pair: each object's satellite box, street boxes, description and attributes.
 OBJECTS = {
     "0013073": [

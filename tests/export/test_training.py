@@ -71,9 +71,7 @@ def test_each_step_of_the_reasoning_is_true(crossview, style):
                     left, right = (360 * x / street["width"] - 180 for x in box[::2])
                     assert abs(math.remainder(turn - (left + right) / 2, 360)) < (right - left) / 2
                     compared += 1
-        if found := re.search(
-            r"([\d.]+) and ([\d.]+) [a-z ]+\. Building (\d).*? the (\w+)", text
-        ):
+        if found := re.search(r"([\d.]+) and ([\d.]+) [a-z ]+\. Building (\d).*? the (\w+)", text):
             first_is_less = float(found[1]) < float(found[2])
             assert (found[3] == "1") == (first_is_less == (found[4] == "nearer"))
     assert compared > 10
