@@ -11,6 +11,7 @@ from PIL import Image
 
 import cvtool
 from cvtool.builders.crossview.world.built_in import RenderedTown, world_of
+from cvtool.builders.crossview.world.town import Town
 from cvtool.schemas.crossview.records import StreetView
 from tests.crossview.places import scenes
 from tests.support import read_jsonl, run_cvtool
@@ -110,6 +111,12 @@ def test_rendered_masks_confirm_the_boxes_and_the_occlusions(towns, items):
             assert (hidden >= 0.5) == (meaning(item) == "occluded")
         checked[item["category"]] += 1
     assert len(checked) == 4
+
+
+def test_every_plant_has_a_valid_outline():
+    towns = (Town(np.random.default_rng(seed)) for seed in range(12))
+    plants = [plant for town in towns for kind in town.plants.values() for plant in kind]
+    assert len(plants) > 100 and all(plant.is_valid for plant in plants)
 
 
 def test_wrong_viewpoints_are_really_different(items):

@@ -112,7 +112,8 @@ def slab(outline: Shape, bottom: float, top: float, colour: Colour, owner: int) 
 
 
 def crown_outline(centre: Point, radius: float) -> Array:
-    turn = np.linspace(0, 2 * np.pi, _PLANT_SIDES + 1) + centre[0]
+    # It ends on its very first point: one a rounding error away could cross the outline.
+    turn = np.arange(_PLANT_SIDES + 1) % _PLANT_SIDES * 2 * np.pi / _PLANT_SIDES + centre[0]
     return np.asarray(centre + radius * np.stack([np.cos(turn), np.sin(turn)], axis=-1))
 
 
