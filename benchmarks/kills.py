@@ -6,6 +6,7 @@ Each scenario is also run on real disks that are too small, where Linux lets a u
 """
 
 import logging
+import os
 import random
 import shutil
 import signal
@@ -15,10 +16,11 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
+from tests.downloads import scenario
 from tests.faults.killing import WAYS, Moment, Trial
 from tests.faults.scenarios import SCENARIOS
 
-MOMENTS = 75
+MOMENTS = 100
 SEED = 0
 LONGEST_DELAY = 0.05
 DISKS = 2
@@ -90,4 +92,6 @@ def main(moments: int, names: list[str]) -> None:
 
 
 if __name__ == "__main__":
+    os.environ.update(scenario.ENV)
+    SCENARIOS["fetch"] = scenario.fetch
     main(int(sys.argv[1]) if sys.argv[1:] else MOMENTS, sys.argv[2:] or list(SCENARIOS))
