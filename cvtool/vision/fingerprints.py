@@ -1,7 +1,7 @@
 """Finds pictures that are the same, though mirrored, turned, resized or compressed again.
 
-A few of a thumbnail's lowest frequencies place it in a k-d tree, and only its near neighbours there
-are compared with it, pixel by pixel.
+Only thumbnails whose few lowest frequencies agree are compared pixel by pixel. Matrix products find
+them: in this many dimensions a k-d tree prunes little, and is many times slower.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.fft import dctn
 from scipy.ndimage import gaussian_filter
-from scipy.spatial import KDTree
 
 Thumbnail = NDArray[np.uint8]
 
@@ -21,6 +20,9 @@ MIN_CONTRAST = 1.5
 _FREQUENCIES = 5
 # Between unit vectors of those frequencies. A copy lies within a third of it.
 _RADIUS = 0.2
+_LEAST_PRODUCT = 1 - _RADIUS**2 / 2
+# A block of products that stays in the processor's cache.
+_ROWS, _COLUMNS = 128, 2048
 _MIN_CORRELATION = 0.98
 # A fixed camera's frames correlate too, but differ sharply where something has moved. No spot may
 # differ by more than these grey levels, plus what a shift of this many pixels would make there.
@@ -53,7 +55,9 @@ def signature(thumbnail: Thumbnail) -> NDArray[np.float32]:
     """The same for any brightness and contrast."""
     low = np.array(dctn(thumbnail.astype(np.float32), norm="ortho")[:_FREQUENCIES, :_FREQUENCIES])
     low[0, 0] = 0
-    return np.asarray(low / max(float(np.linalg.norm(low)), 1e-6), np.float32)
+    # Pictures of fine detail alone share one signature.
+    low[0, 0] = np.linalg.norm(low) < 1e-6
+    return np.asarray(low / np.linalg.norm(low), np.float32)
 
 
 def candidates(
@@ -62,19 +66,34 @@ def candidates(
     """For each of `first`: those of `second` that it may be, and after which turn."""
     if not first or not second:
         return
-    tree = KDTree(np.reshape(second, (len(second), -1)))
+    theirs, their_sizes = np.reshape(second, (len(second), -1)), _sizes(np.array(second))
     # Mirroring changes the sign of the odd frequencies, so a turned signature needs no new DCT.
-    odd = (-1) ** np.arange(_FREQUENCIES)
+    odd = np.resize(np.array([1, -1], np.float32), _FREQUENCIES)
     across, down = odd[None, :], odd[:, None]
-    for start in range(0, len(first), 256):
-        plain = np.array(first[start : start + 256])
+    is_near = np.empty((_ROWS, len(second)), bool)
+    for start in range(0, len(first), _ROWS):
+        plain = np.array(first[start : start + _ROWS])
+        sizes = _sizes(plain)
+        for at in range(0, len(second), _COLUMNS):
+            products = sizes @ their_sizes[at : at + _COLUMNS].T
+            np.greater(products, _LEAST_PRODUCT, out=is_near[: len(plain), at : at + _COLUMNS])
         swapped = plain.transpose(0, 2, 1)
         turned = [plain, plain * across, plain * down, plain * across * down]
         turned += [swapped * down, swapped * across, swapped, swapped * across * down]
-        near = tree.query_ball_point(np.reshape(turned, (len(TURNS), len(plain), -1)), _RADIUS)
-        for at in range(len(plain)):
-            rows = zip(TURNS, near[:, at], strict=True)
-            yield start + at, [(other, turn) for turn, others in rows for other in others]
+        for at, turns in enumerate(np.stack(turned, 1).reshape(len(plain), len(TURNS), -1)):
+            near = np.flatnonzero(is_near[at])
+            rows = zip(TURNS, turns @ theirs[near].T > _LEAST_PRODUCT, strict=True)
+            found = rows if len(near) else ()
+            yield start + at, [(other, turn) for turn, row in found for other in near[row].tolist()]
+
+
+def _sizes(signatures: NDArray[np.float32]) -> NDArray[np.float32]:
+    """The same after any turn, and never farther apart than the signatures are."""
+    plain = np.abs(signatures)
+    swapped = plain.transpose(0, 2, 1)
+    is_upper = np.triu(np.ones(plain.shape[1:], bool))
+    ordered = np.where(is_upper, np.maximum(plain, swapped), np.minimum(plain, swapped))
+    return ordered.reshape(len(plain), -1)
 
 
 def smoothed(thumbnail: Thumbnail) -> NDArray[np.float32]:

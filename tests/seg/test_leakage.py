@@ -4,8 +4,10 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps
+from scipy.spatial.distance import cdist
 
 from cvtool.eval.audit.auditing import audit
+from cvtool.vision import fingerprints
 from tests.seg.fakes import Built, own_data, photo, pixels, save, stripes, warned, write
 from tests.support import run_cvtool
 
@@ -79,6 +81,23 @@ def test_a_tiled_scene_matches_its_small_copy_once(real):
     Built(sources={"folder": images_only("own", images)}, tile=400)
     (leak,) = audit("out")["leaks"]
     assert (leak["turn"], leak["resized"]) == ("rotated 180", True)
+
+
+def test_the_pairs_proposed_are_those_within_a_distance_after_some_turn():
+    random, base = np.random.default_rng(0), photo(0, (64, 64))[..., 0]
+    turns = list(fingerprints.TURNS.values())
+    pictures = [
+        turns[n % 8](base + random.uniform(0, 0.3) * photo(n, (64, 64))[..., 0]) for n in range(150)
+    ]
+    signatures = [fingerprints.signature(picture) for picture in pictures]
+    expected = set()
+    for name, turn in fingerprints.TURNS.items():
+        turned = [fingerprints.signature(turn(picture)).ravel() for picture in pictures]
+        near = cdist(turned, np.reshape(signatures, (150, -1))) < 0.2
+        expected |= {(*pair, name) for pair in np.argwhere(near).tolist()}
+    found = fingerprints.candidates(signatures, signatures)
+    assert {(at, *other) for at, others in found for other in others} == expected
+    assert 1000 < len(expected) < 150 * 150
 
 
 def test_few_pairs_are_compared_and_findings_are_sorted_by_kind():
