@@ -12,8 +12,9 @@ demo: $(VENV)/.base
 	@echo "All is in demo. Next: $(BIN)/cvtool view demo/dsi --run demo/dsi-random"
 
 # The tests that need Label Studio are one group, so that one worker starts one server.
+# Idle threads of PyTorch and NumPy would spin, and take the core of the worker beside them.
 test: $(VENV)/.dev
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup
+	OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup
 
 # The same tests, with PyTorch installed, so that those on real weights run too.
 test-models: $(VENV)/.models

@@ -9,7 +9,6 @@ import rasterio
 from PIL import Image
 from rasterio.transform import from_origin
 
-import cvtool
 from tests.crossview.places import (
     CRS,
     HOUSES,
@@ -21,6 +20,7 @@ from tests.crossview.places import (
     write_footprints,
     write_raster,
 )
+from tests.export import sets
 from tests.support import read_jsonl, run_cvtool
 
 
@@ -33,7 +33,7 @@ def source(tmp_path):
 
 def build(source, name="set", **options):
     out = source.parent / name
-    cvtool.build("crossview", sources={"geo": source}, out=out, jobs=1, **options)
+    sets.build("crossview", out, sources={"geo": source}, **options)
     return out
 
 

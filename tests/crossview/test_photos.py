@@ -7,7 +7,6 @@ import pyproj
 import pytest
 from PIL import Image
 
-import cvtool
 from cvtool.builders.crossview.maps.geotags import read_geotag
 from tests.crossview.places import (
     CRS,
@@ -19,6 +18,7 @@ from tests.crossview.places import (
     write_footprints,
     write_raster,
 )
+from tests.export import sets
 from tests.support import read_jsonl
 
 # Ten metres east and twenty south of the raster's centre.
@@ -49,7 +49,7 @@ def source(tmp_path):
 
 def build(source, **options):
     out = source.parent / "set"
-    cvtool.build("crossview", sources={"geo": source}, out=out, jobs=1, **options)
+    sets.build("crossview", out, sources={"geo": source}, **options)
     pairs = [pair for pair in read_jsonl(out / "assets.jsonl") if not pair.get("cropped_from")]
     return out, {pair["input"]: pair for pair in pairs}
 

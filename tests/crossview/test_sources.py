@@ -12,6 +12,7 @@ from cvtool.schemas.crossview.ground import Ground
 from cvtool.schemas.crossview.projection import column_facing
 from cvtool.schemas.crossview.records import Pair, Scene, StreetView, Thing
 from tests.crossview.places import noise, reasons, scenes
+from tests.export import sets
 from tests.support import read_jsonl
 
 
@@ -30,7 +31,7 @@ def write_list(path, numbers):
 
 def build(tmp_path, kind, source, **options):
     out = tmp_path / "set"
-    summary = cvtool.build("crossview", sources={kind: source}, out=out, jobs=1, **options)
+    summary = sets.build("crossview", out, sources={kind: source}, **options)
     pairs = [pair for pair in read_jsonl(out / "assets.jsonl") if not pair.get("cropped_from")]
     return out, {pair["tags"]["site"]: pair for pair in pairs}, summary
 

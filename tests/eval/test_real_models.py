@@ -92,7 +92,7 @@ def test_a_folder_that_is_no_model_is_explained(weights, colours):
 
 def test_a_missing_extra_names_the_install_command(colours, monkeypatch):
     monkeypatch.setitem(sys.modules, "transformers.utils", None)
-    with pytest.raises(CvtoolError, match=r'need transformers.*pip install "\.\[models\]"$'):
+    with pytest.raises(CvtoolError, match=r'needs transformers.*pip install "\.\[models\]"$'):
         ask(colours, f"hf:{SMOLVLM}")
 
 
