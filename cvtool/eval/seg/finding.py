@@ -53,7 +53,8 @@ def _is_run(folder: str, names: list[str]) -> bool:
 
 
 def _in_folder(root: Path, context: tuple[str, ...], scratch: Path) -> Iterator[Candidate]:
-    for folder, names in walk_folders(root, _is_run):
+    # A folder that cannot be listed costs only its own masks, which then count as missing.
+    for folder, names in walk_folders(root, _is_run, on_error=lambda _: None):
         parts = _lowered(Path(folder).relative_to(root).parts)
         for name in names:
             if name.lower().endswith(detectron.FILE):
