@@ -66,7 +66,8 @@ def candidates(
     """For each of `first`: those of `second` that it may be, and after which turn."""
     if not first or not second:
         return
-    theirs, their_sizes = np.reshape(second, (len(second), -1)), _sizes(np.array(second))
+    stacked = np.array(second)
+    theirs, their_sizes = stacked.reshape(len(second), -1), _sizes(stacked)
     # Mirroring changes the sign of the odd frequencies, so a turned signature needs no new DCT.
     odd = np.resize(np.array([1, -1], np.float32), _FREQUENCIES)
     across, down = odd[None, :], odd[:, None]
@@ -74,17 +75,17 @@ def candidates(
     for start in range(0, len(first), _ROWS):
         plain = np.array(first[start : start + _ROWS])
         sizes = _sizes(plain)
-        for at in range(0, len(second), _COLUMNS):
-            products = sizes @ their_sizes[at : at + _COLUMNS].T
-            np.greater(products, _LEAST_PRODUCT, out=is_near[: len(plain), at : at + _COLUMNS])
+        for left in range(0, len(second), _COLUMNS):
+            block = slice(left, left + _COLUMNS)
+            products = sizes @ their_sizes[block].T
+            np.greater(products, _LEAST_PRODUCT, out=is_near[: len(plain), block])
         swapped = plain.transpose(0, 2, 1)
         turned = [plain, plain * across, plain * down, plain * across * down]
         turned += [swapped * down, swapped * across, swapped, swapped * across * down]
         for at, turns in enumerate(np.stack(turned, 1).reshape(len(plain), len(TURNS), -1)):
             near = np.flatnonzero(is_near[at])
             rows = zip(TURNS, turns @ theirs[near].T > _LEAST_PRODUCT, strict=True)
-            found = rows if len(near) else ()
-            yield start + at, [(other, turn) for turn, row in found for other in near[row].tolist()]
+            yield start + at, [(other, turn) for turn, row in rows for other in near[row].tolist()]
 
 
 def _sizes(signatures: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -162,6 +162,9 @@ class PhotoAnnotator(Annotator):
         scale = area["width"] / picture.evaluate("img => img.naturalWidth")
         return area["x"] + x * scale, area["y"] + y * scale
 
+    def _middle(self, side, box):
+        return self.at(side, (box[0] + box[2]) / 2, (box[1] + box[3]) / 2)
+
     def _drag(self, start, end):
         self.page.mouse.move(*start)
         self.page.mouse.down()
@@ -178,8 +181,7 @@ class PhotoAnnotator(Annotator):
         self.deselect()
         self.page.click(f".cv-{side} .lsf-tool_smart")
         self.take_label(key)
-        middle = self.at(side, (box[0] + box[2]) / 2, (box[1] + box[3]) / 2)
-        self.page.mouse.click(*middle, delay=100)
+        self.page.mouse.click(*self._middle(side, box), delay=100)
         self.page.click("[data-testid=bottombar-accept-suggestions-button]")
 
     def deselect(self):
@@ -189,7 +191,7 @@ class PhotoAnnotator(Annotator):
 
     def select(self, side, box):
         self.deselect()
-        self.page.mouse.click(*self.at(side, (box[0] + box[2]) / 2, (box[1] + box[3]) / 2))
+        self.page.mouse.click(*self._middle(side, box))
         self.page.wait_for_function("Htx.annotationStore.selected.selectedRegions.length")
 
     def describe(self, box, description=None, storeys=None, **words):
